@@ -1,0 +1,1 @@
+"""Speed against peers, and the studies of the two papers."""

@@ -1,0 +1,82 @@
+"""Learn from data which variables depend directly on which."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from chaingraph.errors import DataWarning, InputError
+from chaingraph.version import __version__
+
+if TYPE_CHECKING:
+    from chaingraph.analysis.orientation import orient
+    from chaingraph.analysis.resampling import stability
+    from chaingraph.equivalence.eh import eh_search
+    from chaingraph.equivalence.knowledge import Knowledge
+    from chaingraph.equivalence.parameters import parameters, score
+    from chaingraph.equivalence.probabilities import edge_probabilities
+    from chaingraph.equivalence.search import search
+    from chaingraph.gaussian.chain import GaussianChainGraph
+    from chaingraph.gaussian.estimators import CGGM, GraphicalLasso
+    from chaingraph.gaussian.mrce import MRCE
+    from chaingraph.graph import Graph
+    from chaingraph.report.figures import plot
+    from chaingraph.report.page import write_report
+    from chaingraph.storage.archive import load, save
+    from chaingraph.tables.reading import read_table
+
+__all__ = [
+    "CGGM",
+    "MRCE",
+    "DataWarning",
+    "GaussianChainGraph",
+    "Graph",
+    "GraphicalLasso",
+    "InputError",
+    "Knowledge",
+    "__version__",
+    "edge_probabilities",
+    "eh_search",
+    "load",
+    "orient",
+    "parameters",
+    "plot",
+    "read_table",
+    "save",
+    "score",
+    "search",
+    "stability",
+    "write_report",
+]
+
+# Each name is imported on first use, so that `chaingraph --help` does not wait for pandas.
+_HOMES = {
+    "CGGM": "gaussian.estimators",
+    "MRCE": "gaussian.mrce",
+    "GaussianChainGraph": "gaussian.chain",
+    "Graph": "graph",
+    "GraphicalLasso": "gaussian.estimators",
+    "Knowledge": "equivalence.knowledge",
+    "edge_probabilities": "equivalence.probabilities",
+    "eh_search": "equivalence.eh",
+    "load": "storage.archive",
+    "orient": "analysis.orientation",
+    "parameters": "equivalence.parameters",
+    "plot": "report.figures",
+    "read_table": "tables.reading",
+    "save": "storage.archive",
+    "score": "equivalence.parameters",
+    "search": "equivalence.search",
+    "stability": "analysis.resampling",
+    "write_report": "report.page",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("datasets", "graph"):
+        return import_module(f"{__name__}.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "datasets", "graph"]

@@ -1,0 +1,1 @@
+"""What uses both engines: stability by resampling, and orienting a module."""

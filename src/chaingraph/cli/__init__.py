@@ -1,0 +1,1 @@
+"""The command line: each subcommand parses, calls the library and prints."""

@@ -1,0 +1,82 @@
+"""How the package tells a user that something is wrong, or was guessed, dropped or filled in."""
+
+import importlib
+import warnings
+from collections.abc import Collection, Iterable, Iterator
+from difflib import get_close_matches
+from math import isfinite
+from numbers import Integral, Real
+from types import ModuleType
+
+
+class InputError(ValueError):
+    """The data, a file or an option cannot be used. The message names the cause."""
+
+
+class DataWarning(UserWarning):
+    """Something was guessed, dropped or filled in. Results keep the text in ``notices``."""
+
+
+class Notices:
+    """The notices of one result, each warned about once and kept in order."""
+
+    def __init__(self, already_given: Iterable[str] = ()) -> None:
+        self._texts = dict.fromkeys(already_given)
+
+    def add(self, text: str) -> None:
+        if text not in self._texts:
+            self._texts[text] = None
+            warnings.warn(text, DataWarning, stacklevel=2)
+
+    def keep(self, already_given: Iterable[str]) -> None:
+        """Record notices that an earlier step has warned about."""
+        self._texts.update(dict.fromkeys(already_given))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._texts)
+
+
+def listing(items: Iterable[object], most: int = 6) -> str:
+    """Quote the first few items for a message: ``'a', 'b' and 12 more``."""
+    texts = [repr(str(item)) for item in items]
+    rest = len(texts) - most
+    return ", ".join(texts[:most]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def unknown(what: str, name: object, known: Collection[str]) -> InputError:
+    """The error for a name that is not among ``known``, with the likely spelling."""
+    close = get_close_matches(str(name), known, n=1)
+    hint = f"Did you mean {close[0]!r}?" if close else f"Choose from {listing(known, 12)}."
+    return InputError(f"There is no {what} {str(name)!r}. {hint}")
+
+
+def check_choice(option: str, value: object, choices: Collection[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{option} must be one of {listing(choices, 12)}, not {value!r}.")
+
+
+def check_whole(option: str, value: object, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{option} must be a whole number of at least {least}, not {value!r}.")
+
+
+def check_number(
+    option: str, value: object, *, above: float | None = None, least: float | None = None
+) -> None:
+    if isinstance(value, bool) or not isinstance(value, Real) or not isfinite(value):
+        raise InputError(f"{option} must be a finite number, not {value!r}.")
+    if above is not None and float(value) <= above:
+        raise InputError(f"{option} must be above {above:g}, not {value!r}.")
+    if least is not None and float(value) < least:
+        raise InputError(f"{option} must be at least {least:g}, not {value!r}.")
+
+
+def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"{purpose} needs the {extra!r} extra. "
+            f'In a clone of chaingraph, run: pip install ".[{extra}]"'
+        ) from error

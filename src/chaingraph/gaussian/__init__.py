@@ -1,0 +1,1 @@
+"""Sparse Gaussian chain graphs: the solver, the estimators and the layered model."""

@@ -1,0 +1,29 @@
+"""A score that is equal across a class is one function h of a set of variables."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+
+class SetScore(ABC):
+    """The local score of v given parents P is h(P + v) - h(P), and h of the empty set is 0."""
+
+    @property
+    @abstractmethod
+    def n_variables(self) -> int: ...
+
+    @abstractmethod
+    def of_set(self, members: Sequence[int]) -> float:
+        """h of one set."""
+
+    @abstractmethod
+    def of_all_sets(self) -> np.ndarray:
+        """h of every set, indexed by bit mask."""
+
+    def local(self, child: int, parents: Sequence[int]) -> float:
+        return self.of_set([*parents, child]) - self.of_set(parents)
+
+    def of_dag(self, dag: Sequence[Sequence[int]]) -> float:
+        """The score of the DAG in which variable v has the parents ``dag[v]``."""
+        return sum(self.local(child, parents) for child, parents in enumerate(dag))
