@@ -48,7 +48,7 @@ class SearchResult:
 
     ``lead`` is the first class's score minus the runner-up's, ``None`` where no other was met.
     ``stopped`` is ``"time limit"`` or ``"interrupted"`` where the search was cut short.
-    ``score_losses`` follows ``graph.directed + graph.undirected``; ``edges()`` labels it.
+    ``score_losses`` is the column of that name in ``edges()``.
     """
 
     models: tuple[Model, ...]
@@ -71,3 +71,35 @@ class SearchResult:
     @property
     def score(self) -> float:
         return self.models[0].score
+
+    def edges(self) -> pd.DataFrame:
+        """The best class's edges: ``source``, ``target``, ``kind`` and ``score_loss``.
+
+        Directions include those that the knowledge forces. With edge probabilities, ``probability``
+        is that of an edge in either direction, and ``forward_probability`` of source -> target.
+        """
+        edges = edge_table(self.models[0].oriented, self.score_losses)
+        if self.edge_probabilities is not None:
+            matrix, names = self.edge_probabilities.to_numpy(), self.edge_probabilities.index
+            tails, heads = names.get_indexer(edges.source), names.get_indexer(edges.target)
+            edges["probability"] = (matrix[tails, heads] + matrix[heads, tails]).clip(0, 1)
+            edges["forward_probability"] = matrix[tails, heads]
+        return edges
+
+    def __repr__(self) -> str:
+        return (
+            f"SearchResult({str(self.models[0].oriented)!r}, score={self.score:.3f}, "
+            f"optimal={self.optimal}, method={self.method!r}, classes={len(self.models)})"
+        )
+
+    def _repr_html_(self) -> str:
+        from chaingraph.report.notebook import to_html
+
+        return to_html(self)
+
+
+def edge_table(graph: Graph, score_losses: tuple[float, ...]) -> pd.DataFrame:
+    edges = pd.DataFrame(list(graph.directed + graph.undirected), columns=["source", "target"])
+    edges["kind"] = ["directed"] * len(graph.directed) + ["undirected"] * len(graph.undirected)
+    edges["score_loss"] = pd.Series(score_losses, dtype=float)
+    return edges

@@ -1,0 +1,92 @@
+"""The options of a search, checked once, and the problem that they make of a data set."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from math import log
+from numbers import Real
+
+from chaingraph.equivalence.knowledge import Knowledge, constraints_of
+from chaingraph.equivalence.problem import Problem
+from chaingraph.errors import InputError, check_choice, check_number, check_whole
+from chaingraph.scores.build import make_score
+from chaingraph.tables.dataset import Dataset
+
+METHODS = ("auto", "exact", "decs", "ges", "order")
+
+Threshold = float | Callable[[int], float] | None
+
+_OPTIONS_OF_ONE_METHOD = {"threshold": "decs", "exhaustive": "decs", "xges": "ges"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """See ``chaingraph.search``."""
+
+    method: str = "auto"
+    top: int = 5
+    bayes_factor: float | None = None
+    threshold: Threshold = None
+    exhaustive: bool = False
+    xges: bool = True
+    restarts: int | None = None
+    time_limit: float | None = None
+    score: str = "bic"
+    bic_multiplier: float = 1.0
+    prior_size: float = 1.0
+    knowledge: Knowledge | None = None
+    max_parents: int | None = None
+    random_state: int = 0
+
+    def __post_init__(self) -> None:
+        check_choice("method", self.method, METHODS)
+        check_whole("top", self.top, 1)
+        check_whole("random_state", self.random_state, 0)
+        if self.bayes_factor is not None:
+            check_number("bayes_factor", self.bayes_factor, least=1)
+        if self.time_limit is not None:
+            check_number("time_limit", self.time_limit, above=0)
+        if self.restarts is not None:
+            check_whole("restarts", self.restarts, 0)
+            if self.method not in ("auto", "order"):
+                raise InputError("restarts is an option of method='order'.")
+        if not (self.threshold is None or callable(self.threshold) or _is_score(self.threshold)):
+            raise InputError(
+                "threshold must be a score, or a function from a number of edges to a score, "
+                f"not {self.threshold!r}."
+            )
+        for option, method in _OPTIONS_OF_ONE_METHOD.items():
+            if self.method != method and getattr(self, option) != getattr(Options, option):
+                raise InputError(f"{option} is an option of method={method!r}.")
+
+    @property
+    def window(self) -> float | None:
+        """How far below the best score a class may lie."""
+        return None if self.bayes_factor is None else log(self.bayes_factor)
+
+    def problem(self, dataset: Dataset) -> Problem:
+        constraints = constraints_of(self.knowledge, dataset.names, self.max_parents)
+        score = make_score(
+            dataset,
+            score=self.score,
+            bic_multiplier=self.bic_multiplier,
+            prior_size=self.prior_size,
+        )
+        return Problem(dataset.names, score, constraints)
+
+    def settings(self) -> dict[str, object]:
+        """What a result records: the method, the score, and all that differs from a default."""
+        always = "method", "score", "prior_size" if self.score == "bdeu" else "score"
+        chosen = {
+            field.name: getattr(self, field.name)
+            for field in fields(self)
+            if field.name in always or getattr(self, field.name) != field.default
+        }
+        if callable(self.threshold):
+            chosen["threshold"] = "a function of the number of edges"
+        if self.knowledge is not None:
+            chosen |= {key: value for key, value in vars(chosen.pop("knowledge")).items() if value}
+        return chosen
+
+
+def _is_score(value: object) -> bool:
+    return isinstance(value, Real) and value == value  # an infinity accepts or rejects all

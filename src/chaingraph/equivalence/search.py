@@ -1,0 +1,205 @@
+"""The search over equivalence classes: choose a method, run it, and describe what it found."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from chaingraph.equivalence import probabilities
+from chaingraph.equivalence.knowledge import Knowledge
+from chaingraph.equivalence.losses import score_losses
+from chaingraph.equivalence.options import Options, Threshold
+from chaingraph.equivalence.problem import Dag, Found, Problem
+from chaingraph.equivalence.results import Model, Round, SearchResult
+from chaingraph.errors import InputError, Notices
+from chaingraph.graph.dags import from_parents, oriented
+from chaingraph.tables.dataset import Dataset
+from chaingraph.tables.prepare import prepare_table
+
+_MANY_VARIABLES = 100
+
+
+def search(
+    table: Any,
+    *,
+    method: str = "auto",
+    top: int = 5,
+    bayes_factor: float | None = None,
+    threshold: Threshold = None,
+    exhaustive: bool = False,
+    xges: bool = True,
+    restarts: int | None = None,
+    time_limit: float | None = None,
+    score: str = "bic",
+    bic_multiplier: float = 1.0,
+    prior_size: float = 1.0,
+    columns: Sequence[str] | None = None,
+    exclude: Sequence[str] = (),
+    bins: Mapping[str, int | Sequence[float]] | None = None,
+    column_types: str | Mapping[str, str] = "auto",
+    counts: str | None = None,
+    knowledge: Knowledge | None = None,
+    max_parents: int | None = None,
+    edge_probabilities: bool | Literal["auto"] = False,
+    random_state: int = 0,
+) -> SearchResult:
+    """Find the best-scoring Markov equivalence classes of DAGs for a table.
+
+    Parameters
+    ----------
+    table
+        A pandas or polars DataFrame, or a NumPy array, with one row a sample.
+    method
+        ``"exact"`` proves its ranking. ``"decs"``, ``"ges"`` and ``"order"`` prove nothing.
+        ``"auto"`` is exact wherever the problem is small enough.
+    top, bayes_factor
+        Return the ``top`` best classes or, given ``bayes_factor``, all within that factor of the
+        best instead.
+    threshold, exhaustive
+        For DECS: the score that a class must reach, or a function of its number of edges (the
+        saturated model's score by default); and whether to go on until no class is undetermined.
+    xges
+        For GES: ``False`` gives Chickering's classic search.
+    restarts, time_limit
+        The budget of the order search in restarts, and of any method in seconds.
+    score, bic_multiplier, prior_size
+        ``"bic"``, ``"bdeu"`` or ``"bge"``; the factor on BIC's penalty; BDeu's equivalent sample
+        size.
+    columns, exclude, bins, column_types, counts
+        The columns to use or leave out; numeric columns to cut into levels; ``"discrete"`` or
+        ``"gaussian"`` for all columns or by column; a column of whole-number frequencies.
+    knowledge, max_parents
+        What the DAGs must satisfy.
+    edge_probabilities
+        Whether to add ``chaingraph.edge_probabilities`` to the result; ``"auto"`` adds them where
+        they are exact and cheap.
+    """
+    options = Options(
+        method=method, top=top, bayes_factor=bayes_factor, threshold=threshold,
+        exhaustive=exhaustive, xges=xges, restarts=restarts, time_limit=time_limit, score=score,
+        bic_multiplier=bic_multiplier, prior_size=prior_size, knowledge=knowledge,
+        max_parents=max_parents, random_state=random_state,
+    )  # fmt: skip
+    if edge_probabilities not in (True, False, "auto"):
+        raise InputError(
+            f"edge_probabilities must be True, False or 'auto', not {edge_probabilities!r}."
+        )
+    notices = Notices()
+    dataset = prepare_table(
+        table, columns=columns, exclude=exclude, column_types=column_types, counts=counts,
+        bins=bins, notices=notices,
+    )  # fmt: skip
+    if edge_probabilities == "auto":
+        edge_probabilities = probabilities.are_cheap(dataset)
+    return search_dataset(dataset, options, notices, with_probabilities=edge_probabilities)
+
+
+def search_dataset(
+    dataset: Dataset, options: Options, notices: Notices, *, with_probabilities: bool = False
+) -> SearchResult:
+    deadline = None if options.time_limit is None else time.monotonic() + options.time_limit
+    problem = options.problem(dataset)
+    if with_probabilities:
+        probabilities.check_size(len(dataset.names), "mc3")
+    method = choose_method(problem, options)
+    found, rounds = run_method(problem, method, options, deadline)
+    _add_cautions(problem, method, options, found, notices)
+
+    scores = [problem.score.of_dag(dag) for dag in found.dags]
+    kept = len(scores) if options.window is not None else options.top
+    models = tuple(
+        _model(problem, dag, score) for dag, score in zip(found.dags[:kept], scores, strict=False)
+    )
+    table = None
+    if with_probabilities and not found.stopped:
+        table = probabilities.probability_table(dataset, problem, notices, options.random_state)
+    return SearchResult(
+        models=models,
+        optimal=method == "exact" and not found.stopped,
+        method=method,
+        lead=max(scores[0] - scores[1], 0.0) if len(scores) > 1 else None,
+        stopped=found.stopped,
+        rounds=rounds,
+        n_samples=dataset.n_samples,
+        column_types=dataset.column_types,
+        settings=options.settings(),
+        notices=tuple(notices),
+        score_losses=score_losses(models[0].oriented, problem.score),
+        edge_probabilities=table,
+    )
+
+
+def choose_method(problem: Problem, options: Options) -> str:
+    from chaingraph.equivalence.exact.forecast import forecast
+
+    if options.method != "auto":
+        return options.method
+    expected = forecast(problem, top=_top(options), window=options.window)
+    if expected.quick and (options.time_limit is None or expected.seconds <= options.time_limit):
+        return "exact"
+    from chaingraph.equivalence.order.search import choose_heuristic
+
+    return "order" if options.restarts is not None else choose_heuristic(problem)
+
+
+def run_method(
+    problem: Problem, method: str, options: Options, deadline: float | None
+) -> tuple[Found, tuple[Round, ...]]:
+    """Each method is imported here, so that a search loads only the kernels that it runs."""
+    wanted: dict[str, Any] = {"top": _top(options), "window": options.window, "deadline": deadline}
+    rounds: tuple[Round, ...] = ()
+    if method == "exact":
+        from chaingraph.equivalence.exact.search import exact_search
+
+        found = exact_search(problem, **wanted)
+    elif method == "decs":
+        from chaingraph.equivalence.decs import decs
+
+        found, rounds = decs(
+            problem, threshold=options.threshold, exhaustive=options.exhaustive, **wanted
+        )
+    elif method == "ges":
+        from chaingraph.equivalence.ges.search import ges_search
+
+        found = ges_search(problem, extended=options.xges, **wanted)
+    else:
+        from chaingraph.equivalence.order.search import order_search
+
+        found = order_search(
+            problem, restarts=options.restarts, random_state=options.random_state, **wanted
+        )
+    if not found.dags:  # stopped before it had any class: one quick climb gives something to show
+        climb, _ = run_method(problem, "order", Options(top=options.top, restarts=0), None)
+        found = Found(climb.dags, found.stopped)
+    return found, rounds
+
+
+def _top(options: Options) -> int | None:
+    """Two at least, for the lead over the runner-up."""
+    return max(options.top, 2) if options.window is None else None
+
+
+def _model(problem: Problem, dag: Dag, score: float) -> Model:
+    essential = known = from_parents(problem.names, dag).essential()
+    if problem.constraints.restricts_edges:
+        known = oriented(essential, problem.constraints.required, problem.constraints.forbidden)
+    return Model(essential, known, float(score), essential.count_dags())
+
+
+def _add_cautions(
+    problem: Problem, method: str, options: Options, found: Found, notices: Notices
+) -> None:
+    n = len(problem.names)
+    if options.method == "auto" and method != "exact":
+        notices.add(
+            f"Exact search over these {n} variables would take too long, so auto chose "
+            f"method={method!r}, which proves nothing."
+        )
+    if found.stopped:
+        cause = "was interrupted" if found.stopped == "interrupted" else "reached its time limit"
+        notices.add(
+            f"The search {cause}. These are the best classes so far, and another run may differ."
+        )
+    if n >= _MANY_VARIABLES and options.score == "bic" and options.bic_multiplier == 1:
+        notices.add(
+            f"With {n:,} variables plain BIC admits many false edges. Consider bic_multiplier=2."
+        )
