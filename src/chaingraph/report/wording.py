@@ -1,0 +1,92 @@
+"""Plain sentences on what a result means and how far to trust it, for reports and the terminal."""
+
+from math import exp, log
+
+SEARCH_MEANING = (
+    "An edge says that two variables depend on each other whichever of the others are held fixed.",
+    "An arrow points the same way in every DAG of the class. It shows cause only if no hidden "
+    "variable acts on two of these, nothing feeds back, and no effects cancel.",
+    "An undirected edge means that the data cannot tell its direction, not that the two act on "
+    "each other.",
+    "A missing edge means that the data did not call for one, not that there is no effect.",
+)
+
+UNDIRECTED_MEANING = (
+    "An edge says that two variables are associated with all the others held fixed. It has no "
+    "direction, and says nothing of cause.",
+    "A missing edge means that the data did not call for one, not that there is no association.",
+)
+
+CHAIN_MEANING = (
+    "An arrow is a direct effect on a later layer, with the rest of both layers held fixed. Its "
+    "direction comes from the order of the layers, not from the data, and is no proof of cause.",
+    "An undirected edge is an association within a layer that neither the rest of the layer nor "
+    "its parents explain. Its weight is the partial correlation.",
+    "Of several nearly identical variables, such as linked markers, one may stand in for the rest.",
+)
+
+STABILITY_MEANING = (
+    "Strength is the share of resamples in which an edge was found. It measures how repeatable "
+    "the edge is, and is not the probability that it is real."
+)
+
+PROBABILITY_MEANING = (
+    "Each probability averages over all DAGs, weighted by their scores, with every DAG that the "
+    "knowledge allows equally likely beforehand."
+)
+
+# Kass and Raftery (1995): the Bayes factor at which each grade of evidence ends.
+_GRADES = (
+    (3, "the data hardly tell them apart"),
+    (20, "positive but not strong evidence"),
+    (150, "strong evidence"),
+    (float("inf"), "very strong evidence"),
+)
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """``1 edge``, ``1,200 edges``."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def bayes_factor(difference: float) -> str:
+    """The factor that a difference of scores stands for."""
+    if difference > log(1e6):
+        return "over a million"
+    factor = exp(difference)
+    return f"{factor:.1f}" if factor < 9.95 else f"{factor:,.0f}"
+
+
+def proof(optimal: bool, method: str, stopped: str | None) -> str:
+    """Whether a search's first class is proved best."""
+    if optimal:
+        return "Proved best: no class that the settings allow scores higher."
+    if stopped is not None:
+        return (
+            f"Not proved best: the search was cut short ({stopped}), so this is the best class "
+            "found so far, and another run may differ."
+        )
+    searches = {"decs": "DECS", "ges": "greedy equivalence search", "order": "order search"}
+    return f"Not proved best: {searches.get(method, method)} can miss the best class."
+
+
+def lead(difference: float | None, optimal: bool) -> str:
+    """How far the first class is ahead of the second."""
+    if difference is None:
+        return "The search met no other class to compare it with."
+    grade = next(text for end, text in _GRADES if difference < log(end))
+    rival = "the runner-up" if optimal else "the next best class met"
+    return (
+        f"It leads {rival} by {difference:.2f}, "
+        f"a Bayes factor of {bayes_factor(difference)}: {grade}."
+    )
+
+
+def certificate(kkt: float, converged: bool, *, convex: bool = True) -> str:
+    """How near a penalised fit is to its optimum."""
+    violation = f"the optimality conditions are violated by at most {kkt:.1e}"
+    if not converged:
+        return f"Not converged: {violation}, which is above the tolerance. Edges may still change."
+    if convex:
+        return f"Converged to the global optimum: {violation}."
+    return f"Converged to a stationary point, which need not be the global optimum: {violation}."
