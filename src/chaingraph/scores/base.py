@@ -5,6 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from chaingraph.progress import Advance
+
+
+def unwatched(amount: float) -> None:
+    """The ``advance`` of a caller that follows no progress."""
+
 
 class SetScore(ABC):
     """The local score of v given parents P is h(P + v) - h(P), and h of the empty set is 0."""
@@ -18,8 +24,15 @@ class SetScore(ABC):
         """h of one set."""
 
     @abstractmethod
-    def of_all_sets(self) -> np.ndarray:
-        """h of every set, indexed by bit mask."""
+    def of_all_sets(self, advance: Advance = unwatched) -> np.ndarray:
+        """h of every set, indexed by bit mask.
+
+        ``advance`` is told, many times a second, how many more sets are done. It may raise.
+        """
+
+    @abstractmethod
+    def reordered(self, order: Sequence[int]) -> "SetScore":
+        """The same score, in which variable i is the present variable ``order[i]``."""
 
     def local(self, child: int, parents: Sequence[int]) -> float:
         return self.of_set([*parents, child]) - self.of_set(parents)

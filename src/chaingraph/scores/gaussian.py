@@ -1,0 +1,172 @@
+"""The terms of Gaussian BIC, mixed BIC and BGe, from the correlations of a data set."""
+
+from dataclasses import dataclass
+from math import log, pi
+
+import numpy as np
+from scipy.special import gammaln
+
+from chaingraph.errors import InputError, listing
+from chaingraph.scores.logdet import SINGULAR, LogDetScore
+from chaingraph.tables.dataset import Dataset
+
+MAX_COLUMNS = 10_000
+_CELLS_PER_BLOCK = 1 << 22
+
+
+@dataclass(frozen=True, eq=False)
+class _Margin:
+    """One variable by itself: its maximised log-likelihood, and its uncorrelated unit columns.
+
+    Those are ``values`` for a Gaussian variable, and ``basis[values]`` for a discrete one.
+    """
+
+    log_likelihood: float
+    values: np.ndarray
+    basis: np.ndarray | None = None
+
+    @property
+    def width(self) -> int:
+        return 1 if self.basis is None else self.basis.shape[1]
+
+    def columns(self, rows: slice) -> np.ndarray:
+        return self.values[rows, None] if self.basis is None else self.basis[self.values[rows]]
+
+
+def gaussian_bic(dataset: Dataset, multiplier: float, max_parents: int | None) -> LogDetScore:
+    """BIC; with discrete columns, the degenerate Gaussian of Andrews, Ramsey and Cooper (2019).
+
+    A discrete variable enters the correlations as the indicators of its levels, and keeps its
+    multinomial margin. Its correlations shrink as if by one more sample in which it alone varies,
+    so that nested factors and rare levels that coincide leave the score defined.
+    """
+    m, n = dataset.n_samples, len(dataset.names)
+    margins = _margins(dataset)
+    widths = np.array([margin.width for margin in margins])
+    discrete = np.array([margin.basis is not None for margin in margins])
+    largest_set = n if max_parents is None else min(max_parents + 1, n)
+    _check_rows(dataset, widths, largest_set)
+
+    matrix = _correlations(margins, dataset.counts)
+    shrinkage = np.repeat(np.where(discrete, np.sqrt(m / (m + 1)), 1.0), widths)
+    matrix *= shrinkage
+    matrix *= shrinkage[:, None]
+    np.fill_diagonal(matrix, 1.0)
+    penalty, d = multiplier * log(m) / 2, np.arange(len(matrix) + 1)
+    # The offset charges for every pair of columns, but the pairs within a variable are not free.
+    parameters = np.where(discrete, widths - widths * (widths - 1) / 2, 2)
+    score = LogDetScore(
+        names=dataset.names,
+        matrix=matrix,
+        starts=np.cumsum([0, *widths]),
+        slope=np.full(len(d), -m / 2),
+        offset=-penalty * d * (d - 1) / 2,
+        node_constant=np.array([x.log_likelihood for x in margins]) - penalty * parameters,
+        largest_set=largest_set,
+    )
+    _check_combinations(score, np.flatnonzero(~discrete))
+    return score
+
+
+def bge(dataset: Dataset) -> LogDetScore:
+    """BGe (Kuipers, Moffa and Heckerman 2014), with a prior that follows each column's units.
+
+    alpha_mu is 1 and alpha_w is n + 2. The prior mean is the sample mean, and the prior scale
+    matrix is half the diagonal of the sample covariance.
+    """
+    m, t = dataset.n_samples, 0.5
+    margins = _margins(dataset)
+    matrix = _correlations(margins, dataset.counts)
+    matrix *= (m - 1) / (m - 1 + t)
+    np.fill_diagonal(matrix, 1.0)
+    d = np.arange(len(matrix) + 1)
+    slope = -(m + 2 + d) / 2
+    # The ratio of multivariate gamma functions gains one factor with each dimension.
+    gammas = np.cumsum(gammaln((m + 2 + d) / 2) - gammaln((2 + d) / 2))
+    offset = gammas - gammas[0] + d * ((2 + d) / 2 * log(t) + slope * log(m - 1 + t))
+    offset -= d * (m * log(pi) + log(m + 1)) / 2
+    # The Jacobian of standardising, -m ln(sd), from the log-likelihood of the margin.
+    jacobians = np.array([margin.log_likelihood for margin in margins])
+    jacobians += m / 2 * (log(2 * pi) + 1 + log((m - 1) / m))
+    return LogDetScore(dataset.names, matrix, d, slope, offset, jacobians, len(matrix))
+
+
+def _margins(dataset: Dataset) -> list[_Margin]:
+    width = sum(1 if levels is None else len(levels) - 1 for levels in dataset.levels)
+    if width > MAX_COLUMNS:
+        raise InputError(
+            f"A search takes at most {MAX_COLUMNS:,} Gaussian columns and levels together, and "
+            f"this table has {width:,}. Choose fewer columns, or fit a GraphicalLasso."
+        )
+    variables = list(zip(dataset.names, dataset.levels, dataset.columns, strict=True))
+    constant = [name for name, levels, x in variables if levels is None and x.min() == x.max()]
+    if constant:
+        raise InputError(f"A Gaussian score is undefined for a constant: {listing(constant)}.")
+    counts = dataset.counts.astype(float)
+    return [
+        _gaussian_margin(values, counts) if levels is None else _discrete_margin(values, counts)
+        for _, levels, values in variables
+    ]
+
+
+def _gaussian_margin(values: np.ndarray, counts: np.ndarray) -> _Margin:
+    m = counts.sum()
+    # A power of two rescales without rounding, and keeps the squares of any units in range.
+    exponent = int(np.frexp(np.abs(values).max())[1])
+    centred = np.ldexp(values, -exponent)
+    for _ in range(2):  # the second pass removes the rounding of a mean far from zero
+        centred -= counts @ centred / m
+    deviation = np.sqrt(counts @ centred**2 / m)
+    centred /= deviation
+    log_deviation = log(deviation) + exponent * log(2)
+    return _Margin(-m * (log_deviation + (log(2 * pi) + 1) / 2), centred)
+
+
+def _discrete_margin(codes: np.ndarray, counts: np.ndarray) -> _Margin:
+    totals = np.bincount(codes, counts)
+    seen = np.flatnonzero(totals)
+    shares = totals[seen] / counts.sum()
+    roots = np.sqrt(shares)[:, None]
+    basis = np.zeros((len(totals), len(seen) - 1))
+    basis[seen] = np.linalg.qr(roots, mode="complete")[0][:, 1:] / roots
+    return _Margin(float(totals[seen] @ np.log(shares)), codes, basis)
+
+
+def _correlations(margins: list[_Margin], counts: np.ndarray) -> np.ndarray:
+    width = sum(margin.width for margin in margins)
+    matrix, roots = np.zeros((width, width)), np.sqrt(counts / counts.sum())
+    stride = max(_CELLS_PER_BLOCK // width, width)
+    for first in range(0, len(counts), stride):
+        rows = slice(first, first + stride)
+        block = np.vstack([margin.columns(rows).T for margin in margins])
+        block *= roots[rows]
+        matrix += block @ block.T
+    return matrix
+
+
+def _check_rows(dataset: Dataset, widths: np.ndarray, largest_set: int) -> None:
+    rows, needed = len(dataset.counts), np.cumsum(np.sort(widths)[::-1]) + 1
+    if rows >= needed[largest_set - 1]:
+        return
+    most_parents = int(np.searchsorted(needed, rows, "right")) - 1
+    remedies = ["Choose fewer columns"]
+    if most_parents > 0:
+        remedies.append(f"set max_parents to {most_parents} or, better, far less")
+    if all(levels is None for levels in dataset.levels):
+        remedies.append("use score='bge'")
+    raise InputError(
+        f"Too few rows: BIC on {listing(dataset.names)} needs at least {needed[largest_set - 1]:,} "
+        f"rows and has {rows:,}, so some column can be fitted perfectly. {', or '.join(remedies)}."
+    )
+
+
+def _check_combinations(score: LogDetScore, gaussian: np.ndarray) -> None:
+    if score.largest_set < 2:
+        return
+    for v in gaussian:
+        first = score.starts[v]
+        copies = np.flatnonzero(1 - score.matrix[first, :first] ** 2 < SINGULAR)
+        if len(copies):
+            raise score.undefined([v, np.searchsorted(score.starts, copies[0], "right") - 1])
+    if len(gaussian) > 2:
+        score.check_rank(gaussian.tolist())
