@@ -1,0 +1,236 @@
+"""Text files: CSV, TSV and their relatives, compressed or not."""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import re
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import compress, islice
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+import clevercsv
+import numpy as np
+import pandas as pd
+
+from chaingraph.errors import InputError, Notices, listing
+from chaingraph.tables.layout import SAMPLE_ROWS, Header, find_header, name_columns
+from chaingraph.tables.numerals import evident_decimal
+from chaingraph.tables.values import Rules, with_columns
+
+MAX_BYTES = 2 * 10**9
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
+_USUAL = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".raw": " \t"}
+_LOSES_DIGITS = re.compile(rb"0(?<![\w.]0)\d+(?![\w.])|\d(?<![\w.]\d)\d{15,}(?![\w.])")
+
+
+def _open_zip(path: Path, mode: str) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        names = [n for n in archive.namelist() if not n.endswith("/") and "__MACOSX" not in n]
+        if len(names) != 1:
+            raise InputError(f"{path.name} should hold one table, but has {len(names)} files.")
+        return archive.open(names[0])
+
+
+_OPENERS: dict[str, Callable[[Path, str], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _open_zip,
+}
+
+
+@dataclass(frozen=True)
+class _Text:
+    """UTF-8 bytes and how to split them. ``aligned`` columns are parted by runs of spaces."""
+
+    data: bytes
+    delimiter: str
+    escape: str | None
+    aligned: bool = False
+
+    def rows(self) -> Iterator[list[str]]:
+        lines = io.TextIOWrapper(io.BytesIO(self.data), "utf-8", newline="")
+        return csv.reader(
+            (line.strip(" \n") for line in lines) if self.aligned else lines,
+            delimiter=self.delimiter,
+            escapechar=self.escape,
+            skipinitialspace=self.skips_spaces,
+        )
+
+    @property
+    def skips_spaces(self) -> bool:
+        return self.aligned or self.delimiter != " "
+
+    def parse(self, **options: Any) -> pd.DataFrame:
+        return pd.read_csv(
+            io.BytesIO(self.data),
+            sep=r"\s+" if self.aligned else self.delimiter,
+            escapechar=self.escape,
+            skipinitialspace=self.skips_spaces,
+            header=None,
+            index_col=False,
+            skip_blank_lines=False,
+            keep_default_na=False,
+            low_memory=False,
+            **options,
+        )
+
+
+def read_delimited(
+    path: Path,
+    rules: Rules,
+    notices: Notices,
+    *,
+    delimiter: str | None,
+    encoding: str | None,
+    header_row: int | None,
+) -> pd.DataFrame:
+    """Return the named columns, indexed by row number in the file."""
+    text = _split(_decode(path, encoding, notices), delimiter, path, notices)
+    top = islice(text.rows(), SAMPLE_ROWS + (header_row or 0))
+    rows = [[cell.strip() for cell in row] for row in top]
+    header = find_header(rows, header_row, path.name, notices)
+    body = rows[header.rows_above_data :]
+    decimal = rules.decimal or evident_decimal([cell for row in body for cell in row[:200]])
+    if decimal == "," != rules.decimal:
+        notices.add(f"Read {path.name} with decimal commas. If it has none, pass decimal='.'.")
+    frame = _body(text, header, decimal or ".", rules, path.name, notices)
+    return name_columns(frame, header, path.name, notices)
+
+
+def _decode(path: Path, encoding: str | None, notices: Notices) -> bytes:
+    """The file's text, as UTF-8 with Unix line ends and no byte-order mark."""
+    with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
+        data = io.BytesIO()
+        while block := file.read(2**24):
+            data.write(block)
+            if data.tell() > MAX_BYTES:
+                raise InputError(
+                    f"{path.name} holds more than {MAX_BYTES // 10**9} GB of text. "
+                    "Save it as Parquet, or genotypes as PLINK .bed."
+                )
+    text = data.getvalue().decode(encoding) if encoding else _guess(data.getvalue(), path, notices)
+    return text.removeprefix("\ufeff").encode().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+def _guess(data: bytes, path: Path, notices: Notices) -> str:
+    match = charset_normalizer.from_bytes(
+        data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise InputError(
+            f"{path.name} is not text in a common encoding. If it is text, pass encoding."
+        )
+    if match.encoding not in ("ascii", "utf_8"):
+        notices.add(f"Read {path.name} as {match.encoding}. If letters look wrong, pass encoding.")
+    return str(match)
+
+
+def _split(data: bytes, delimiter: str | None, path: Path, notices: Notices) -> _Text:
+    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8")
+    sample = "\n".join(map(_clipped, islice(filter(str.strip, lines), 40)))
+    if not sample:
+        raise InputError(f"{path.name} is empty.")
+    candidates = [delimiter] if delimiter else list(_DELIMITERS)
+    dialect = clevercsv.Detector().detect(sample, delimiters=candidates)
+    if delimiter is None:
+        if dialect is None:
+            raise InputError(
+                f"Cannot tell what separates the columns of {path.name}: pass delimiter."
+            )
+        delimiter = dialect.delimiter or ","
+        suffixes = (suffix.lower() for suffix in path.suffixes)
+        if not any(delimiter in _USUAL.get(suffix, "") for suffix in suffixes):
+            notices.add(
+                f"Read {path.name} as separated by {_DELIMITERS[delimiter]}. "
+                "If it is not, pass delimiter."
+            )
+    text = _Text(data, delimiter, "\\" if dialect and dialect.escapechar == "\\" else None)
+    if delimiter != " ":
+        return text
+    # One space parts two cells if that gives even rows and no blank name; else spaces pad them.
+    rows = [row for row in islice(text.rows(), SAMPLE_ROWS) if any(row)]
+    even = len({len(row) for row in rows[len(rows) // 2 :]}) == 1 and all(rows[0][1:])
+    return text if even else _Text(data, delimiter, text.escape, aligned=True)
+
+
+def _clipped(line: str) -> str:
+    """The start of a line, not ending inside quotes: the detector is slow on very wide rows."""
+    line = line.rstrip("\n")
+    if len(line) <= 500:
+        return line
+    line = line[:500]
+    return line[: line.rindex('"')] if line.count('"') % 2 else line
+
+
+def _body(
+    text: _Text, header: Header, decimal: str, rules: Rules, file: str, notices: Notices
+) -> pd.DataFrame:
+    skipped = header.rows_above_data
+    lengths = np.fromiter(map(len, islice(text.rows(), skipped, None)), dtype=np.int64)
+    notes = _check_lengths(text, header, lengths, file)
+    if not lengths.any():
+        raise InputError(f"{file} has column names but no rows.")
+    width = min(len(header.names), int(lengths.max()))
+    options = {"skiprows": skipped, "names": range(width), "na_values": rules.missing}
+    frame = text.parse(usecols=range(width), decimal=decimal, **options)
+    if _LOSES_DIGITS.search(text.data):
+        frame = _keep_digits(frame, text, options)
+    frame.index = pd.RangeIndex(skipped + 1, skipped + 1 + len(frame))
+    if text.data.count(b"\n") > skipped + len(lengths):
+        notices.add(f"A quoted cell of {file} spans lines. If none should, look for a stray quote.")
+    if notes:
+        notices.add(f"Skipped the note below the table in {file}, from row {notes[0]}.")
+    return frame.drop(notes) if notes else frame
+
+
+def _check_lengths(text: _Text, header: Header, lengths: np.ndarray, file: str) -> list[int]:
+    """Refuse rows whose cells may have slipped, which pandas would pad or cut in silence.
+
+    Return the numbers of the one-cell rows at the end, which are notes.
+    """
+    first = header.rows_above_data + 1
+    named = max(i + 1 for i, name in enumerate(header.names) if name)
+    uneven = (lengths > 0) & ((lengths < named) | (lengths > len(header.names)))
+    if not uneven.any():
+        return []
+    last_of_table = np.flatnonzero(lengths > 1).max(initial=0)
+    notes = []
+    for i, row in compress(enumerate(islice(text.rows(), first - 1, None)), uneven):
+        if not any(map(str.strip, row if len(row) < named else row[len(header.names) :])):
+            continue
+        if i > last_of_table and len(row) == 1:
+            notes.append(first + i)
+            continue
+        raise InputError(
+            f"Row {first + i} of {file} has {len(row)} cells ({listing(row, 3)}), but there are "
+            f"{named} column names. Look for a missing or unquoted {text.delimiter!r}, or pass "
+            "delimiter or header_row."
+        )
+    return notes
+
+
+def _keep_digits(frame: pd.DataFrame, text: _Text, options: dict[str, Any]) -> pd.DataFrame:
+    """Read again, as text, the whole numbers that have leading zeros or too many digits."""
+    numbers = frame.select_dtypes("number")
+    values = numbers.to_numpy(dtype=float)
+    whole = numbers.columns[((values == np.round(values)) | np.isnan(values)).all(axis=0)]
+    if whole.empty:
+        return frame
+    spelt = text.parse(usecols=whole.tolist(), dtype=object, **options)
+    return with_columns(
+        frame,
+        {
+            name: column
+            for name, column in spelt.items()
+            if _LOSES_DIGITS.search(" ".join(column.dropna().unique()).encode())
+        },
+    )

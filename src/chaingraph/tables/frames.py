@@ -1,0 +1,59 @@
+"""Whatever a user hands over as a table, as a pandas DataFrame with distinct text names."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from chaingraph.errors import InputError, listing, unknown
+
+
+def as_frame(table: Any) -> pd.DataFrame:
+    """Take a pandas or polars frame, a NumPy array or a dict of columns, and leave it unchanged."""
+    if isinstance(table, str | os.PathLike):
+        raise InputError(f"Expected a table, not the path {str(table)!r}. Call read_table on it.")
+    try:
+        frame = _convert(table)
+    except (ValueError, TypeError) as error:
+        raise InputError(f"This {type(table).__name__} is not a table: {error}") from error
+    if isinstance(table, np.ndarray):
+        frame.attrs["array"] = True
+    if frame.empty:
+        raise InputError(f"The table has no {'columns' if len(frame) else 'rows'}.")
+    if frame.columns.inferred_type != "string":
+        frame.columns = pd.Index([str(name) for name in frame.columns])
+    check_distinct(frame.columns, "The table has more than one column named")
+    return frame
+
+
+def _convert(table: Any) -> pd.DataFrame:
+    if isinstance(table, pd.DataFrame):
+        return table.copy(deep=False)
+    if type(table).__module__.startswith("polars"):
+        # polars' own to_pandas needs pyarrow.
+        series = table.get_columns() if hasattr(table, "get_columns") else [table]
+        return pd.DataFrame({column.name: column.to_numpy() for column in series})
+    if isinstance(table, np.ndarray | pd.Series | Mapping | list):
+        return pd.DataFrame(table, copy=False)
+    raise TypeError("pass a pandas or polars DataFrame, or a NumPy array.")
+
+
+def check_distinct(names: pd.Index, complaint: str) -> None:
+    if not names.is_unique:
+        raise InputError(f"{complaint} {listing(names[names.duplicated()].unique())}.")
+
+
+def known_columns(option: str, names: Any, frame: pd.DataFrame) -> list[str]:
+    """The column names that an option gives, as one name or several, each checked."""
+    if isinstance(names, str):
+        names = [names]
+    if not isinstance(names, Iterable):
+        raise InputError(f"{option} must be a list of column names, not {names!r}.")
+    found = [str(name) for name in names]
+    for name in found:
+        if name not in frame.columns:
+            raise unknown("column", name, frame.columns.tolist())
+    check_distinct(pd.Index(found), f"{option} repeats")
+    return found

@@ -1,0 +1,197 @@
+"""``read_table``: any file that holds a table, as a tidy DataFrame."""
+
+import codecs
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from chaingraph.errors import InputError, Notices, check_choice, check_whole, listing
+from chaingraph.tables import formats, plink
+from chaingraph.tables.delimited import read_delimited
+from chaingraph.tables.files import reading
+from chaingraph.tables.frames import as_frame, known_columns
+from chaingraph.tables.ids import is_positional, turned
+from chaingraph.tables.kinds import first_stray
+from chaingraph.tables.values import Rules, as_text, clean, other_columns
+
+_KINDS = {
+    **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "a workbook"),
+    **dict.fromkeys([".parquet", ".pq"], "Parquet"),
+    **dict.fromkeys([".sav", ".zsav"], "SPSS"),
+    ".dta": "Stata",
+    ".bed": "PLINK",
+}
+_LAYOUT_OPTIONS = {
+    "text": ("delimiter", "encoding", "header_row"),
+    "a workbook": ("sheet", "header_row"),
+}
+_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+def read_table(
+    source: Any,
+    *,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+    sheet: str | int | None = None,
+    id_column: str | Literal[False] | None = None,
+    transpose: bool | None = None,
+    missing_codes: Iterable[object] | Mapping[str, Any] = (),
+    not_missing: Iterable[str] = (),
+    merge_case: bool | None = None,
+) -> pd.DataFrame:
+    """Read a file, or tidy a DataFrame or an array in the same way.
+
+    Files are delimited text (compressed or not), workbooks, Parquet, SPSS, Stata or PLINK. An
+    option left at ``None`` is guessed; a guess that is not the usual one gives a ``DataWarning``,
+    and is kept in the notices of any result made from the table.
+
+    Parameters
+    ----------
+    delimiter, decimal, encoding
+        How a text file is written, such as ``";"``, ``","`` and ``"cp1251"``.
+    header_row
+        The row of the column names, counted from 1; 0 if there is none.
+    sheet
+        A workbook's sheet, by name or counted from 1.
+    id_column
+        The column that becomes the index. ``False`` keeps R's row names as a column.
+    transpose
+        Whether the samples are in columns. By default a chain graph tells by the sample ids.
+    missing_codes
+        More values that mean missing: a list for all columns, or a dict by column.
+    not_missing
+        Values such as ``"NA"`` that are levels here.
+    merge_case
+        Whether levels that differ only in case are one. By default words are, genotypes not.
+    """
+    layout = _layout(delimiter, encoding, header_row, sheet)
+    rules = _rules(decimal, not_missing, merge_case, transpose)
+    if isinstance(source, str | os.PathLike):
+        path, notices = Path(source).expanduser(), Notices()
+        frame, labels, numbered = _read(path, layout, rules, notices)
+        attrs: dict[str, Any] = {"file": path.name}
+    else:
+        _applicable(layout, "a table in memory")
+        frame, labels, numbered = as_frame(source), {}, False
+        attrs, notices = frame.attrs, Notices(frame.attrs.get("notices", ()))
+    frame.attrs = {}
+    codes = _codes(missing_codes, frame)
+    frame = clean(formats.with_labels(frame, labels, codes, notices), rules, notices, codes)
+    if numbered:
+        frame = as_frame(frame.dropna(how="all"))
+        attrs["strays"] = _strays(frame, rules, attrs["file"])
+        frame = frame.reset_index(drop=True)
+    frame = _indexed(frame, id_column, notices)
+    if transpose:
+        frame = turned(frame if id_column else _first_as_index(frame), rules, notices)
+    frame.attrs = {**attrs, "notices": tuple(notices), "rules": asdict(rules)}
+    if transpose is not None:
+        frame.attrs["samples_in_rows"] = True
+    return frame
+
+
+def _layout(delimiter: Any, encoding: Any, header_row: Any, sheet: Any) -> dict[str, Any]:
+    if delimiter is not None:
+        delimiter = _DELIMITER_NAMES.get(str(delimiter), str(delimiter))
+        if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n':
+            raise InputError(f"delimiter must be one character, or 'tab', not {delimiter!r}.")
+    if encoding is not None:
+        try:
+            codecs.lookup(encoding)
+        except (LookupError, TypeError, ValueError):
+            raise InputError(f"There is no encoding {encoding!r}.") from None
+    if header_row is not None:
+        check_whole("header_row", header_row, 0)
+    return {"delimiter": delimiter, "encoding": encoding, "header_row": header_row, "sheet": sheet}
+
+
+def _rules(decimal: Any, not_missing: Any, merge_case: Any, transpose: Any) -> Rules:
+    if decimal is not None:
+        check_choice("decimal", decimal, (".", ","))
+    for option, value in (("merge_case", merge_case), ("transpose", transpose)):
+        if value is not None and not isinstance(value, bool):
+            raise InputError(f"{option} must be True, False or None, not {value!r}.")
+    return Rules(decimal, _texts(not_missing), merge_case)
+
+
+def _texts(values: Any) -> tuple[str, ...]:
+    if values is None:
+        return ()
+    several = isinstance(values, Iterable) and not isinstance(values, str)
+    return tuple(map(as_text, values if several else [values]))
+
+
+def _codes(missing_codes: Any, frame: pd.DataFrame) -> dict[str, tuple[str, ...]]:
+    if isinstance(missing_codes, Mapping):
+        names = known_columns("missing_codes", missing_codes, frame)
+        return dict(zip(names, map(_texts, missing_codes.values()), strict=True))
+    texts = _texts(missing_codes)
+    return dict.fromkeys(frame.columns, texts) if texts else {}
+
+
+def _applicable(layout: dict[str, Any], kind: str) -> dict[str, Any]:
+    """The options that this kind of file takes. One that it does not is refused, not ignored."""
+    taken = _LAYOUT_OPTIONS.get(kind, ())
+    if idle := [name for name, value in layout.items() if value is not None and name not in taken]:
+        raise InputError(f"{listing(idle)} cannot be used with {kind}.")
+    return {name: layout[name] for name in taken}
+
+
+def _read(
+    path: Path, layout: dict[str, Any], rules: Rules, notices: Notices
+) -> tuple[pd.DataFrame, dict[str, dict], bool]:
+    """The frame, its value labels, and whether its index holds row numbers in the file."""
+    kind = _KINDS.get(path.suffix.lower(), "text")
+    options = _applicable(layout, kind)
+    labels: dict[str, dict] = {}
+    with reading(path, kind):
+        if kind == "text":
+            frame = read_delimited(path, rules, notices, **options)
+        elif kind == "a workbook":
+            frame = formats.read_workbook(path, notices, **options)
+        elif kind == "Parquet":
+            frame = formats.read_parquet(path)
+        elif kind == "PLINK":
+            frame = plink.read_bed(path, notices)
+        else:
+            frame, labels = (formats.read_spss if kind == "SPSS" else formats.read_stata)(path)
+    if frame.empty:
+        raise InputError(f"{path.name} has no rows.")
+    return as_frame(frame), labels, kind in _LAYOUT_OPTIONS
+
+
+def _strays(frame: pd.DataFrame, rules: Rules, file: str) -> dict[str, tuple[str, str]]:
+    """Where words stand among numbers. They are an error only in a column that is used."""
+    found = {}
+    # pandas copies attrs at every step, so they must stay small.
+    for name in other_columns(frame)[:50]:
+        if (position := first_stray(frame[name], rules.decimal)) is not None:
+            found[name] = (frame[name].iloc[position], f"row {frame.index[position]} of {file}")
+    return found
+
+
+def _indexed(frame: pd.DataFrame, id_column: Any, notices: Notices) -> pd.DataFrame:
+    if id_column is not None and id_column is not False:
+        (name,) = known_columns("id_column", [id_column], frame)
+        return frame.set_index(name)
+    if frame.columns[0] != "":
+        return frame if id_column is False else plink.without_pedigree(frame, notices)
+    first = frame.iloc[:, 0]
+    if id_column is False or frame.shape[1] == 1 or first.dtype.kind == "f" or first.hasnans:
+        return frame.rename(columns={"": "column 1"})
+    notices.add(
+        "The first column has no heading, and is read as row names. To keep it as a variable, "
+        "pass id_column=False."
+    )
+    return frame.set_index("").rename_axis(None)
+
+
+def _first_as_index(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.set_index(frame.columns[0]) if is_positional(frame.index) else frame

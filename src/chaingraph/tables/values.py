@@ -1,0 +1,181 @@
+"""Cells as people type them: gaps, stray spaces, spellings of one level, numbers held as text."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from chaingraph.errors import InputError, Notices, listing
+from chaingraph.tables.numerals import has_leading_zero, parse_numbers
+
+GAP = -127
+"""A missing value in int8 genotypes, as bed-reader codes it."""
+
+MISSING = frozenset({"", "NA", "NaN", "nan", "NAN", "N/A", "n/a", "#N/A", "<NA>", ".", "*", "?"})
+
+_GENOTYPE = re.compile(r"(?:([a-z])[/|]?\1 ?)+")
+_INITIALS = ({"y", "n"}, {"m", "f"}, {"t", "f"})
+_INVISIBLE = re.compile("[\x00\u200b\ufeff]")
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The user's choices on values. They travel in a frame's ``attrs``, to hold at every step."""
+
+    decimal: str | None = None
+    not_missing: tuple[str, ...] = ()
+    merge_case: bool | None = None
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame) -> "Rules":
+        return cls(**frame.attrs.get("rules", {}))
+
+    @property
+    def missing(self) -> frozenset[str]:
+        return MISSING.difference(self.not_missing)
+
+
+def as_text(value: object) -> str:
+    """One spelling for a cell: no outer spaces, composed accents, and 7 for 7.0."""
+    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 2**53:
+        return str(int(value))
+    text = str(value)
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    return text.strip()
+
+
+def is_numeric(dtype: object) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "iufb"
+
+
+def other_columns(frame: pd.DataFrame) -> list[str]:
+    """The columns that are not plain numbers, found without touching the others."""
+    return [name for name, dtype in frame.dtypes.items() if not is_numeric(dtype)]
+
+
+def clean(
+    frame: pd.DataFrame, rules: Rules, notices: Notices, codes: Mapping[str, Collection[str]] = {}
+) -> pd.DataFrame:
+    """Make every column numbers, dates or tidy text, with NaN for gaps and for ``codes``."""
+    changed = {}
+    with_commas = []
+    for name in dict.fromkeys([*other_columns(frame), *codes]):
+        column = _tidy(frame[name], rules.missing.union(codes.get(name, ())))
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            column = _merge_spellings(column, rules.merge_case, notices)
+            if not isinstance(frame[name].dtype, pd.CategoricalDtype):
+                column, decimal = _numbers_or_text(column, rules.decimal)
+                if decimal == "," != rules.decimal:
+                    with_commas.append(name)
+        changed[name] = without_codes(column, codes.get(name, ()))
+    if with_commas:
+        notices.add(
+            f"Read the commas in {listing(with_commas)} as decimal marks. "
+            "If they are not, pass decimal='.'."
+        )
+    return with_columns(frame, changed)
+
+
+def with_columns(frame: pd.DataFrame, changed: Mapping[str, pd.Series]) -> pd.DataFrame:
+    """Replace columns all at once: one by one takes time quadratic in their number."""
+    if not changed:
+        return frame
+    new = pd.DataFrame({name: column.array for name, column in changed.items()})
+    kept = frame.drop(columns=list(changed)).reset_index(drop=True)
+    result = pd.concat([kept, new], axis=1)[frame.columns].set_axis(frame.index)
+    result.attrs = frame.attrs
+    return result
+
+
+def without_codes(column: pd.Series, codes: Collection[str]) -> pd.Series:
+    """Make gaps of the numbers that ``codes`` spell."""
+    if not codes or not is_numeric(column.dtype):
+        return column
+    return column.mask(column.isin(parse_numbers(list(codes), ".")[0]))
+
+
+def _tidy(column: pd.Series, missing: frozenset[str]) -> pd.Series:
+    """Numbers and dates as they are, and all else as categories of tidy text."""
+    dtype = column.dtype
+    if is_numeric(dtype) or dtype.kind in "mM":
+        return column
+    if dtype.kind == "c":
+        raise InputError(f"Column {column.name!r} holds complex numbers.")
+    if dtype.kind in "iufb":
+        gaps = column.hasnans
+        return column.astype(float if gaps else getattr(dtype, "numpy_dtype", float))
+    if isinstance(dtype, pd.CategoricalDtype):
+        codes, distinct = column.cat.codes.to_numpy(), dtype.categories
+    else:
+        try:
+            codes, distinct = pd.factorize(column)
+        except (TypeError, NotImplementedError):
+            raise InputError(f"Column {column.name!r} holds lists, not single values.") from None
+    texts = [as_text(value) for value in distinct.tolist()]
+    return _categories(column, codes, [None if text in missing else text for text in texts])
+
+
+def _categories(like: pd.Series, codes: np.ndarray, texts: list[str | None]) -> pd.Series:
+    new_codes, levels = pd.factorize(np.array([*texts, None], dtype=object))
+    values = pd.Categorical.from_codes(new_codes[codes], pd.Index(levels, dtype=object))
+    return pd.Series(values, index=like.index, name=like.name)
+
+
+def _numbers_or_text(column: pd.Series, decimal: str | None) -> tuple[pd.Series, str | None]:
+    """Numbers, with their decimal mark, if every cell is one and none would lose a digit."""
+    texts = column.cat.categories.tolist()
+    numbers, decimal = parse_numbers(texts, decimal)
+    too_long = (np.abs(numbers) >= 2**53).any() and all(map(str.isdigit, texts))
+    if np.isnan(numbers).any() or too_long or any(map(has_leading_zero, texts)):
+        return column.astype(object).infer_objects(), None
+    values = np.append(numbers, np.nan)[column.cat.codes.to_numpy()]
+    if ((values == np.round(values)) & (np.abs(values) < 2**53)).all():
+        values = values.astype(np.int64)
+    return pd.Series(values, index=column.index, name=column.name), decimal
+
+
+def _merge_spellings(column: pd.Series, merge: bool | None, notices: Notices) -> pd.Series:
+    """Give levels that differ only in case, width or a final full stop their commonest spelling."""
+    levels = column.cat.categories.tolist()
+    # Where no value repeats, these are ids or gene names, in which case may matter.
+    if merge is False or (merge is None and len(levels) == column.count()):
+        return column
+    groups = defaultdict(list)
+    for level in levels:
+        groups[unicodedata.normalize("NFKC", level).casefold().removesuffix(".")].append(level)
+    alike = {key: sorted(group) for key, group in groups.items() if len(group) > 1}
+    if not alike:
+        return column
+    frequency = Counter(column.value_counts().to_dict())
+    among_words = set(groups) in _INITIALS or any(_is_word(key, [key]) for key in groups)
+    renamed, apart = {}, []
+    for key, group in alike.items():
+        short_word = among_words and len(key) < 3 and key.isalpha() and not _GENOTYPE.fullmatch(key)
+        if merge or short_word or _is_word(key, group):
+            renamed.update(dict.fromkeys(group, max(group, key=frequency.__getitem__)))
+        elif not _GENOTYPE.fullmatch(key) and any(map(str.isalpha, key)):
+            apart += group
+    if renamed:
+        notices.add(
+            f"In column {column.name!r}, merged levels that differ only in case or a full stop: "
+            f"{listing(renamed)}. To keep them apart, pass merge_case=False."
+        )
+    if apart:
+        notices.add(
+            f"In column {column.name!r}, kept {listing(apart)} as different levels, though they "
+            "differ only in case. To merge them, pass merge_case=True."
+        )
+    return _categories(column, column.cat.codes.to_numpy(), [renamed.get(x, x) for x in levels])
+
+
+def _is_word(key: str, spellings: list[str]) -> bool:
+    """Tell ``Yes`` and ``yes`` from genotypes (``Aa``, ``aaBb``) and haplotypes (``AbC``)."""
+    letters = sum(map(str.isalpha, key))
+    if _GENOTYPE.fullmatch(key) or (letters < 3 and key != "no"):
+        return False
+    return letters > 4 or all(text[1:].islower() or text.isupper() for text in spellings)
