@@ -9,6 +9,12 @@ from pathlib import Path
 from chaingraph.errors import InputError
 
 
+def as_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"Expected the path of a file, not a {type(path).__name__}.")
+    return Path(os.path.expanduser(path))  # noqa: PTH111, since Path's raises on "~$book.xlsx"
+
+
 @contextmanager
 def reading(path: Path, kind: str) -> Iterator[None]:
     """Name the file in any error of the parsers, which raise types without number."""
@@ -28,7 +34,7 @@ def reading(path: Path, kind: str) -> Iterator[None]:
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary file that takes the place of ``path`` only once it is complete."""
-    target = Path(path).expanduser()
+    target = as_path(path)
     temporary = target.parent / f".{secrets.token_hex(8)}.part"
     try:
         temporary.touch(exist_ok=False)

@@ -12,7 +12,7 @@ import pandas as pd
 from chaingraph.errors import InputError, Notices, check_choice, check_whole, listing
 from chaingraph.tables import formats, plink
 from chaingraph.tables.delimited import read_delimited
-from chaingraph.tables.files import reading
+from chaingraph.tables.files import as_path, reading
 from chaingraph.tables.frames import as_frame, known_columns
 from chaingraph.tables.ids import is_positional, turned
 from chaingraph.tables.kinds import first_stray
@@ -74,7 +74,7 @@ def read_table(
     layout = _layout(delimiter, encoding, header_row, sheet)
     rules = _rules(decimal, not_missing, merge_case, transpose)
     if isinstance(source, str | os.PathLike):
-        path, notices = Path(source).expanduser(), Notices()
+        path, notices = as_path(source), Notices()
         frame, labels, numbered = _read(path, layout, rules, notices)
         attrs: dict[str, Any] = {"file": path.name}
     else:

@@ -1,0 +1,88 @@
+"""``save`` and ``load``: a result as one zip file of JSON and NumPy arrays."""
+
+import io
+import json
+import os
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from chaingraph.errors import InputError, listing
+from chaingraph.storage.decoding import decode
+from chaingraph.storage.encoding import Encoder
+from chaingraph.storage.records import RESULTS, name_of
+from chaingraph.tables.files import as_path, reading, replacing
+from chaingraph.version import __version__
+
+FORMAT_VERSION = 1
+
+_FORMAT = "chaingraph"
+_DOCUMENT = "result.json"
+
+
+def save(obj: Any, path: str | os.PathLike[str]) -> None:
+    """Write a graph, a result or a fitted model, for this and every later version to load.
+
+    A file already at ``path`` is replaced, but only once the new one is complete.
+    """
+    if name_of(obj) not in RESULTS:
+        raise InputError(
+            f"A {type(obj).__name__} cannot be saved. save(obj, path) takes {listing(RESULTS, 20)}."
+        )
+    encoder = Encoder()
+    document = {
+        "format": _FORMAT,
+        "format_version": FORMAT_VERSION,
+        "written_by": __version__,
+        "result": encoder.encode(obj),
+    }
+    with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+        archive.writestr(_member(_DOCUMENT), json.dumps(document, allow_nan=False))
+        for number, array in enumerate(encoder.arrays):
+            content = io.BytesIO()
+            np.save(content, array, allow_pickle=False)
+            archive.writestr(_member(_array_name(number)), content.getvalue())
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read what ``save`` wrote. The file holds only data: loading runs nothing that is in it."""
+    path = as_path(path)
+    kind = "a saved result (it is damaged, or is something else)"
+    with reading(path, kind), zipfile.ZipFile(path) as archive:
+        document = json.loads(archive.read(_DOCUMENT))
+        _check_version(document, path)
+
+        def read_array(number: int) -> np.ndarray:
+            # Read whole, so that the checksum is verified before any of it is believed.
+            content = io.BytesIO(archive.read(_array_name(number)))
+            return np.lib.format.read_array(content, allow_pickle=False)
+
+        result = decode(document["result"], read_array)
+        if name_of(result) not in RESULTS:
+            raise ValueError("it holds no result")
+    return result
+
+
+def _check_version(document: dict[str, Any], path: Path) -> None:
+    version = document["format_version"]
+    if document["format"] != _FORMAT or type(version) is not int or version < 1:
+        raise ValueError("it does not state its format")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path.name} is in format version {version}, from a newer chaingraph. This one "
+            f"({__version__}) reads up to version {FORMAT_VERSION}: upgrade it."
+        )
+
+
+def _array_name(number: int) -> str:
+    return f"arrays/{number}.npy"
+
+
+def _member(name: str) -> zipfile.ZipInfo:
+    """Compressed and undated, so that equal results give equal files."""
+    member = zipfile.ZipInfo(name)
+    member.compress_type = zipfile.ZIP_DEFLATED
+    member.external_attr = 0o644 << 16
+    return member
