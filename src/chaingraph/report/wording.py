@@ -1,5 +1,7 @@
 """Plain sentences on what a result means and how far to trust it, for reports and the terminal."""
 
+from collections.abc import Sequence
+from decimal import Decimal
 from math import exp, log
 
 SEARCH_MEANING = (
@@ -25,6 +27,11 @@ CHAIN_MEANING = (
     "Of several nearly identical variables, such as linked markers, one may stand in for the rest.",
 )
 
+NO_SKIPPING = (
+    "A layer acts on the next one only, by assumption, so every effect on a later layer is shown "
+    "as passing through the layers between."
+)
+
 STABILITY_MEANING = (
     "Strength is the share of resamples in which an edge was found. It measures how repeatable "
     "the edge is, and is not the probability that it is real."
@@ -46,7 +53,18 @@ _GRADES = (
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """``1 edge``, ``1,200 edges``."""
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+    return f"{whole(count)} {noun if count == 1 else plural or noun + 's'}"
+
+
+def whole(count: int) -> str:
+    """A class can hold more DAGs than a float can count."""
+    return f"{count:,}" if abs(count) < 10**15 else f"{Decimal(int(count)):.2e}"
+
+
+def joined(texts: Sequence[str], most: int) -> str:
+    """The first few texts, unquoted: ``a, b and 12 more``."""
+    rest = len(texts) - most
+    return ", ".join(texts[:most]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def bayes_factor(difference: float) -> str:
@@ -80,6 +98,30 @@ def lead(difference: float | None, optimal: bool) -> str:
         f"It leads {rival} by {difference:.2f}, "
         f"a Bayes factor of {bayes_factor(difference)}: {grade}."
     )
+
+
+def is_clear(difference: float | None) -> bool:
+    """Whether a lead is strong evidence, or there is no rival."""
+    return difference is None or difference >= log(20)
+
+
+def minimal_models(count: int) -> str:
+    """What the EH procedure's answer rests on."""
+    if count == 0:
+        return "No model was accepted: the data reject the forbidden pairs."
+    choice = (
+        "One minimal model fits"
+        if count == 1
+        else f"{count:,} minimal models fit, and the tests do not choose among them"
+    )
+    return f"{choice}. An accepted model is one that the data do not reject, not one shown true."
+
+
+def em(n_steps: int, converged: bool) -> str:
+    steps = counted(n_steps, "step")
+    if converged:
+        return f"EM, which fills the gaps, settled in {steps}, at what may be a local optimum."
+    return f"EM, which fills the gaps, had not settled after {steps}. Weights may still change."
 
 
 def certificate(kkt: float, converged: bool, *, convex: bool = True) -> str:

@@ -1,0 +1,186 @@
+// The interactive network: reads the controls, and fills Bokeh's glyphs and the edge table.
+"use strict";
+
+const MOST_AT_START = 1000;
+
+const element = (id) => document.getElementById(id);
+const columnsOf = (rows, names) => Object.fromEntries(names.map((name) => [name, rows.map((row) => row[name] ?? "")]));
+
+class Explorer {
+  constructor(data) {
+    this.network = new Network(data);
+    this.colours = data.colours;
+    this.measured = Object.keys(data.edges).filter(
+      (name) => !["source", "target", "arrow"].includes(name) && (data.measure || name !== "weight"));
+    this.setUpTable();
+    this.setUpControls();
+    Bokeh.embed.embed_item(data.plot, "plot").then(() => {
+      this.model = (name) => Bokeh.documents[0].get_model_by_name(name);
+      this.plot = this.model("plot");
+      this.update();
+    });
+  }
+
+  setUpTable() {
+    const { layers } = this.network;
+    const number = (value) => ({ value, text: value === null ? "" : value.toFixed(3) });
+    const end = (key) => [
+      ...(layers.length > 1 ? [[`${key} layer`, (edge) => ({ text: layers[edge[key].layer] })]] : []),
+      [key, ({ [key]: node }) => ({ text: node.label === node.name ? node.name : `${node.label} (${node.name})` })],
+    ];
+    const texts = [...end("source"), ...end("target"), ["kind", (edge) => ({ text: edge.arrow ? "directed" : "undirected" })]];
+    const numbers = this.measured.map((name) => [
+      name === "weight" ? this.network.measure : name.replaceAll("_", " "), (edge) => number(edge[name])]);
+    const columns = [...texts, ...numbers];
+    this.cell = (edge, column) => columns[column][1](edge);
+    this.sheet = new Sheet(element("edges"), columns.map(([text], i) => ({ text, numeric: i >= texts.length })));
+  }
+
+  setUpControls() {
+    const { modules, nodes, edges, measure } = this.network;
+    const [search, view, slider, least] = ["search", "view", "slider", "min-weight"].map(element);
+    view.append(new Option("The whole network", "whole"));
+    if (modules.length) view.append(new Option("The modules", "modules"));
+    modules.forEach((module, i) => {
+      if (module.members.length > 1) view.append(new Option(`${module.name} (${module.members.length})`, i));
+    });
+    view.value = modules.length && nodes.length > MOST_AT_START ? "modules" : "whole";
+    element("filter").hidden = !measure;
+    slider.max = Math.min(1, Math.abs(edges[0]?.weight ?? 1));
+    const on = (control, action) => control.addEventListener("input", () => {
+      action();
+      this.update();
+    });
+    on(search, () => (this.picked = null));
+    on(view, () => (search.value = ""));
+    on(slider, () => (least.value = slider.value));
+    on(least, () => (slider.value = least.value));
+    element("controls").addEventListener("submit", (event) => event.preventDefault());
+  }
+
+  currentView() {
+    const { network } = this;
+    const [query, choice, least] = [element("search").value, element("view").value, Number(element("min-weight").value)];
+    const sized = (view, title) =>
+      ({ ...view, status: `${title}: ${counted(view.nodes.length, "variable")} and ${counted(view.edges.length, "edge")}.` });
+    if (query.trim()) {
+      const found = this.picked ? [this.picked] : network.find(query);
+      if (!found.length) return { nodes: [], edges: [], status: `No variable with an edge matches “${query}”.` };
+      return sized(network.around(found, least), `Around ${found.length > 1 ? counted(found.length, "result") : found[0].label}`);
+    }
+    if (choice === "whole") return sized(network.whole(least), "The whole network");
+    if (choice !== "modules") {
+      return sized(network.around(network.modules[choice].members, least), `Around ${network.modules[choice].name}`);
+    }
+    const view = network.overview(least);
+    const status = `Modules: the largest ${view.nodes.length} of ${network.modules.length.toLocaleString("en")}, `
+      + `and the heaviest ${view.edges.length} of their ${counted(view.links, "link")}.`;
+    return { ...view, status };
+  }
+
+  update() {
+    if (!this.plot) return;
+    this.view = this.currentView();
+    this.arrangement = arrange(this.view, this.network.layers.length);
+    this.sheet.fill(this.view.listed ?? this.view.edges, this.cell);
+    for (const range of [this.plot.x_range, this.plot.y_range]) range.setv({ start: 0, end: 1 });
+    this.paint();
+  }
+
+  get size() {
+    return [this.plot.inner_width, this.plot.inner_height];
+  }
+
+  toPixels({ x, y }) {
+    const along = (value, { start, end }, length) => ((value - start) / (end - start)) * length;
+    return { x: along(x, this.plot.x_range, this.size[0]), y: along(y, this.plot.y_range, this.size[1]) };
+  }
+
+  toData({ x, y }) {
+    const along = (value, { start, end }, length) => start + (value / length) * (end - start);
+    return { x: along(x, this.plot.x_range, this.size[0]), y: along(y, this.plot.y_range, this.size[1]) };
+  }
+
+  paint() {
+    if (!this.view) return;
+    const scene = (this.scene = new Scene(this.view, this.arrangement, (p) => this.toPixels(p), this.size));
+    const lines = scene.edges.map((edge) => this.line(edge)).reverse();
+    this.fill("edges", lines);
+    this.fill("heads", lines.filter((line) => line.arrow));
+    this.fill("nodes", scene.visible.map((spot) => this.box(spot)));
+    this.fill("labels", [
+      ...scene.labels.map((label) => ({
+        ...this.toData(label), text: shortened(label.node.label), halo: label.boxed ? 0 : 0.8, style: "normal" })),
+      ...scene.titles.map((title) => ({
+        ...this.toData(title), text: this.network.layers[title.layer], halo: 0.9, style: "bold" })),
+    ].filter((label) => label.text));
+    element("status").textContent = this.view.status
+      + (scene.undrawn ? ` The ${counted(scene.undrawn, "weakest edge")} here are drawn only as you zoom in.` : "");
+  }
+
+  fill(name, rows) {
+    const source = this.model(name);
+    source.data = columnsOf(rows, Object.keys(source.data));
+  }
+
+  line(edge) {
+    const { colours, network, view, scene } = this;
+    const pixels = scene.curve(edge);
+    const [before, tip] = pixels.slice(-2);
+    const heading = Math.atan2(tip.y - before.y, tip.x - before.x);
+    const crowding = Math.max(0.4, Math.min(1, 16 / Math.sqrt(scene.edges.length)));
+    const share = network.measure || edge.count ? Math.abs(edge.weight / (view.edges[0].weight || 1)) : 0.2;
+    const thickness = crowding * (0.9 + 3.2 * share);
+    const size = 4.5 * crowding + 1.3 * thickness;
+    const head = { x: tip.x - 0.6 * size * Math.cos(heading), y: tip.y - 0.6 * size * Math.sin(heading) };
+    const points = (edge.arrow ? [...pixels.slice(0, -1), head] : pixels).map((point) => this.toData(point));
+    const signed = network.measure === "weight" && !edge.count;
+    const aside = view.centre && !view.centre.has(edge.source) && !view.centre.has(edge.target);
+    return {
+      ...this.toData(head), size, thickness, arrow: edge.arrow, angle: heading - Math.PI / 2,
+      xs: points.map((point) => point.x),
+      ys: points.map((point) => point.y),
+      colour: signed ? (edge.weight > 0 ? colours.positive : colours.negative) : colours.plain,
+      alpha: (aside ? 0.5 : 1) * (0.3 + 0.65 * crowding),
+      tip: `${edge.source.label} ${edge.arrow ? "→" : "—"} ${edge.target.label}`,
+      detail: edge.count
+        ? `${counted(edge.count, "edge")}, summed |weight| ${edge.weight.toFixed(2)}`
+        : this.measured.map((name) => `${name === "weight" ? network.measure : name} ${edge[name]}`).join("\n"),
+    };
+  }
+
+  box({ node, x, y, width, height, boxed }) {
+    const [fill, outline] = this.colours.layers[node.layer % this.colours.layers.length];
+    const central = this.view.centre?.has(node) && this.view.centre.size < this.view.nodes.length;
+    const home = node.group?.name ?? this.network.layers[node.layer];
+    return {
+      ...this.toData({ x, y }), width, height,
+      fill: boxed ? fill : outline,
+      colour: central ? "#000000" : outline,
+      thickness: central && boxed ? 1.8 : 0.7,
+      tip: node.members ? node.name : node.label,
+      detail: [node.members || node.label === node.name ? "" : node.name, node.members ? "" : home, node.note].filter(Boolean).join("\n"),
+    };
+  }
+
+  // Over a node, only the node speaks: its edges would pile their tooltips on top.
+  point(x, y) {
+    const over = this.scene?.nodeAt(this.toPixels({ x, y }));
+    this.model("edge hover").active = !over;
+    element("plot").style.cursor = over ? "pointer" : "";
+  }
+
+  tap(x, y) {
+    const node = this.scene.nodeAt(this.toPixels({ x, y }));
+    if (!node) return;
+    if (node.members?.length > 1) {
+      element("view").value = this.network.modules.indexOf(node);
+    } else {
+      this.picked = node.members?.[0] ?? node;
+      element("search").value = this.picked.label;
+    }
+    this.update();
+  }
+}
+
+window.explorer = new Explorer(JSON.parse(element("network").textContent));

@@ -1,0 +1,77 @@
+"""What a page is made of. Everything here is plain text, but for the ``Markup`` of a picture."""
+
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from chaingraph.report.wording import whole
+
+_MOST_ROWS = 2_000
+
+
+@dataclass(frozen=True)
+class Overview:
+    """The opening of a report. Each verdict is a sentence, and whether it is good news."""
+
+    title: str
+    summary: str
+    verdicts: tuple[tuple[bool, str], ...] = ()
+    read: dict[str, str] = field(default_factory=dict)
+    settings: dict[str, object] = field(default_factory=dict)
+    notices: tuple[str, ...] | None = None
+    meaning: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Picture:
+    svg: Markup
+    title: str = ""
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """Each cell is its text and, in a numeric column, the value to sort by."""
+
+    headings: tuple[tuple[str, bool], ...]
+    rows: tuple[tuple[tuple[str, float | None], ...], ...]
+    omitted: int
+
+
+@dataclass(frozen=True)
+class Section:
+    """``card_width`` (points) sets the pictures side by side."""
+
+    title: str
+    text: str = ""
+    pictures: tuple[Picture, ...] = ()
+    card_width: float | None = None
+    table: Table | None = None
+    explorer: dict[str, object] | None = None
+
+
+def tabulate(
+    frame: pd.DataFrame, formats: dict[str, str] | None = None, most: int = _MOST_ROWS
+) -> Table:
+    formats, shown = formats or {}, frame.head(most)
+    columns = [[_cell(value, formats.get(name)) for value in shown[name]] for name in shown]
+    headings = tuple(
+        (str(name).replace("_", " "), any(value is not None for _, value in cells))
+        for name, cells in zip(shown, columns, strict=True)
+    )
+    return Table(headings, tuple(zip(*columns, strict=True)), len(frame) - len(shown))
+
+
+def _cell(value: object, spec: str | None) -> tuple[str, float | None]:
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no", None
+    if pd.isna(value):
+        return "", None
+    if not isinstance(value, Real):
+        return str(value), None
+    if isinstance(value, Integral):
+        return whole(int(value)), float(min(int(value), 10**300))
+    return format(value, spec or ".3f"), float(value)

@@ -1,0 +1,107 @@
+"""The interactive network: Bokeh's plot and the data that ``assets/explorer.js`` draws in it."""
+
+import numpy as np
+
+from chaingraph.report import style
+from chaingraph.report.content import Section
+from chaingraph.report.layered import band_places
+from chaingraph.report.network import Network
+
+MOST_EDGES = 60_000
+
+
+def explorer_section(network: Network) -> Section:
+    shown = network.strongest(MOST_EDGES)
+    text = (
+        "Scroll to zoom, drag to move, and click a variable or a module to open it. "
+        "The table below follows the picture."
+    )
+    if len(shown.edges) < len(network.edges):
+        text += (
+            f" This page holds the {len(shown.edges):,} strongest of {len(network.edges):,} edges; "
+            "the result's own edge table has them all."
+        )
+    places = band_places(shown).round(4)
+    data = {
+        "layers": shown.layers,
+        "measure": shown.measure,
+        "nodes": shown.nodes.assign(u=places[:, 0], v=places[:, 1]).to_dict("list"),
+        "edges": shown.edges.astype({"arrow": int}).round(4).replace(np.nan, None).to_dict("list"),
+        "colours": {
+            "positive": style.VERMILION,
+            "negative": style.BLUE,
+            "plain": style.MUTED,
+            "layers": style.LAYER_COLOURS,
+        },
+        "plot": _empty_plot(),
+    }
+    return Section("Network", text, explorer=data)
+
+
+def bokeh_script() -> str:
+    from bokeh.resources import Resources
+
+    return "\n".join(Resources(mode="inline", components=["bokeh"], log_level="error").js_raw)
+
+
+def _empty_plot() -> object:
+    """Glyphs and tools with no data. Bokeh shows the fields of a tooltip as text."""
+    from bokeh import events, models
+    from bokeh.embed import json_item
+
+    def layer(
+        name: str, glyph: type[models.Glyph], fields: dict[str, str], **fixed: object
+    ) -> object:
+        source = models.ColumnDataSource(
+            {c: [] for c in [*fields.values(), "tip", "detail"]}, name=name
+        )
+        return plot.add_glyph(source, glyph(**fields, **fixed))
+
+    plot = models.Plot(
+        name="plot",
+        x_range=models.Range1d(0, 1),
+        y_range=models.Range1d(0, 1),
+        sizing_mode="stretch_both",
+        min_border=0,
+        outline_line_color=None,
+        toolbar_location="right",
+    )
+    at, stroke = {"x": "x", "y": "y"}, {"line_color": "colour", "line_width": "thickness"}
+    edges = layer(
+        "edges", models.MultiLine, {"xs": "xs", "ys": "ys", "line_alpha": "alpha"} | stroke
+    )
+    head = {"angle": "angle", "size": "size", "fill_color": "colour", "fill_alpha": "alpha"}
+    layer("heads", models.Scatter, at | head, marker="triangle", line_color=None)
+    box = {"width": "width", "height": "height", "fill_color": "fill"}
+    units = {"width_units": "screen", "height_units": "screen"}
+    nodes = layer("nodes", models.Rect, at | box | stroke, border_radius=4, **units)
+    text = {"text": "text", "background_fill_alpha": "halo", "text_font_style": "style"}
+    layer(
+        "labels", models.Text, at | text, text_align="center", text_baseline="middle",
+        text_font={"value": "Arial, sans-serif"}, text_font_size="12px", text_color=style.INK,
+        background_fill_color="white",
+    )  # fmt: skip
+
+    tip = '<div style="max-width:24em"><b>@tip</b><div style="white-space:pre-line">@detail</div></div>'
+    zoom = models.WheelZoomTool(zoom_on_axis=False)
+    plot.add_tools(
+        models.PanTool(),
+        zoom,
+        models.ResetTool(),
+        models.SaveTool(filename="network"),
+        models.HoverTool(renderers=[nodes], tooltips=tip, visible=False, limit=1),
+        models.HoverTool(
+            renderers=[edges],
+            tooltips=tip,
+            visible=False,
+            limit=1,
+            line_policy="interp",
+            name="edge hover",
+        ),
+    )
+    plot.toolbar.update(active_scroll=zoom, logo=None)
+    plot.js_on_event(events.RangesUpdate, models.CustomJS(code="explorer.paint()"))
+    plot.js_on_change("inner_width", models.CustomJS(code="explorer.paint()"))
+    plot.js_on_event(events.Tap, models.CustomJS(code="explorer.tap(cb_obj.x, cb_obj.y)"))
+    plot.js_on_event(events.MouseMove, models.CustomJS(code="explorer.point(cb_obj.x, cb_obj.y)"))
+    return json_item(plot)

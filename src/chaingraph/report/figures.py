@@ -1,0 +1,125 @@
+"""Figures for a paper."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from chaingraph.errors import InputError, check_choice, check_number, check_whole, unknown
+from chaingraph.report import style
+from chaingraph.report.canvas import Canvas, Chart
+from chaingraph.report.charts import draw_probabilities
+from chaingraph.report.diagrams import draw_network
+from chaingraph.report.network import Network
+from chaingraph.report.subjects.base import subject_of
+
+
+def plot(
+    result: Any,
+    /,
+    *,
+    kind: str | None = None,
+    around: str | Sequence[str] | None = None,
+    module: tuple[str, int] | None = None,
+    min_weight: float | None = None,
+    max_edges: int | None = None,
+    label: str | None = None,
+    ax: Any = None,
+) -> Figure:
+    """Draw a graph or a result, and return the matplotlib figure.
+
+    Parameters
+    ----------
+    result
+        A ``Graph``, the result of any search or one of its models, a table of edge probabilities,
+        a fitted estimator or chain graph, or the result of ``stability`` or ``orient``.
+    kind
+        ``"graph"`` for any result. A search also has ``"classes"`` (the best six side by side),
+        ``"scores"`` (box plots by number of edges) and ``"probabilities"``. A chain graph also has
+        ``"path"`` (penalty selection) and ``"structure"`` (heat maps of direct, indirect and
+        moralised structure for its last layer; ``"structure:LAYER"`` for another).
+    around, module
+        Draw only these variables (by name, ``"layer:name"`` or label), or this module as
+        ``(layer, number)``, with their neighbours and the arrows into their parents.
+    min_weight, max_edges
+        Draw only the edges of at least this absolute weight, or only so many of the strongest.
+    label
+        The annotation column to show in place of a chain graph's names. By default, a column of
+        gene symbols if there is one.
+    ax
+        The axes to draw in, one for each panel. By default a new figure of a fitting size.
+    """
+    from matplotlib import pyplot
+
+    chart: Chart
+    narrowing = around, module, min_weight, max_edges
+    if isinstance(result, pd.DataFrame) and "standard_error" in result.attrs:
+        charts: dict[str, Chart] = {"probabilities": partial(draw_probabilities, table=result)}
+    else:
+        subject = subject_of(result, label)
+        charts = subject.charts()
+    kind = next(iter(charts)) if kind is None else kind
+    check_choice("For this result, kind", kind, charts)
+    chart = charts[kind]
+    if any(option is not None for option in narrowing):
+        if kind != "graph":
+            raise InputError("around, module, min_weight and max_edges apply to kind='graph' only.")
+        chart = partial(draw_network, network=_narrowed(subject.network, *narrowing))
+    canvas = Canvas(pyplot.figure, ax)
+    with style.house_style():
+        chart(canvas)
+    return canvas.figure
+
+
+def _narrowed(
+    network: Network,
+    around: str | Sequence[str] | None,
+    module: tuple[str, int] | None,
+    min_weight: float | None,
+    max_edges: int | None,
+) -> Network:
+    if network.measure is None and (min_weight, max_edges) != (None, None):
+        raise InputError("This graph has no weights, so min_weight and max_edges do not apply.")
+    if min_weight is not None:
+        check_number("min_weight", min_weight, least=0)
+        network = network.without_edges((network.edges["weight"].abs() < min_weight).to_numpy())
+    if around is not None or module is not None:
+        network = network.around(_named(network, around) | _in_module(network, module))
+    elif min_weight is not None:
+        network = network.strongest(len(network.edges))
+    if max_edges is not None:
+        check_whole("max_edges", max_edges, 1)
+        network = network.strongest(max_edges)
+    return network
+
+
+def _named(network: Network, names: str | Sequence[str] | None) -> np.ndarray:
+    nodes = network.nodes
+    layers = np.array(network.layers, dtype=object)[nodes["layer"]]
+    spellings = np.array([nodes["name"], nodes["label"], layers + ":" + nodes["name"]])
+    found = np.zeros(len(nodes), dtype=bool)
+    for name in () if names is None else np.atleast_1d(names).tolist():
+        matches = (spellings == name).any(axis=0)
+        if not matches.any():
+            raise unknown("variable", name, dict.fromkeys(spellings[:2].ravel()))
+        found |= matches
+    return found
+
+
+def _in_module(network: Network, module: tuple[str, int] | None) -> np.ndarray:
+    nodes = network.nodes
+    if module is None:
+        return np.zeros(len(nodes), dtype=bool)
+    if not isinstance(module, tuple | list) or len(module) != 2:
+        raise InputError(f"module must be a layer and a number, like ('genes', 1), not {module!r}.")
+    layer, number = module
+    if layer not in network.layers:
+        raise unknown("layer", layer, network.layers)
+    check_whole("The number of a module", number, 1)
+    members = (nodes["layer"] == network.layers.index(layer)) & (nodes["module"] == number)
+    if not members.any():
+        raise InputError(f"The layer {layer!r} has no module {number}.")
+    return members.to_numpy()

@@ -1,0 +1,137 @@
+"""Direct, indirect and moralised structure between two layers: McCarter and Kim's Figure 3."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import AsinhNorm
+
+from chaingraph.report import style
+from chaingraph.report.canvas import Canvas
+from chaingraph.report.charts import frame, name_ticks
+from chaingraph.report.network import Network
+
+if TYPE_CHECKING:
+    from chaingraph.gaussian.chain import GaussianChainGraph
+
+MOST_VARIABLES = 100
+_MOST_NAMED = 26
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """``rows`` and ``columns`` are slices of a network's nodes, with a ``layer_name``."""
+
+    title: str
+    values: np.ndarray
+    rows: pd.DataFrame
+    columns: pd.DataFrame
+
+
+def structure(
+    model: "GaussianChainGraph", network: Network, parent: str, child: str
+) -> list[Panel]:
+    """Six panels: three of the effects on the child, and three of the layers' networks."""
+    tails, heads = _chosen(network, parent, child)
+    sources, targets = _qualified(tails), _qualified(heads)
+    effects = model.effects(sources=sources, targets=targets)
+    units = (effects["standardized"] / effects["total"]).replace([np.inf, -np.inf], 0).fillna(0)
+    panels = []
+    for part in ("direct", "indirect", "total"):
+        table = effects.assign(value=effects[part] * units)
+        values = table.pivot(index="target", columns="source", values="value")
+        values = values.loc[heads["name"], tails["name"]].to_numpy()
+        panels.append(Panel(f"{part.capitalize()} effects", values, heads, tails))
+
+    def precision(nodes: pd.DataFrame, part: str) -> np.ndarray:
+        layer = nodes["layer_name"].iat[0]
+        table = model.moral_precision(layer, part=part, variables=_qualified(nodes))
+        return table.loc[nodes["name"], nodes["name"]].to_numpy()
+
+    moral = precision(tails, "moral")
+    if not model.summary_[parent].modelled:
+        return [
+            *panels,
+            Panel("Own network", _correlations(precision(heads, "own")), heads, heads),
+            Panel("Joined by moralising", _correlations(moral), tails, tails),
+        ]
+    own = precision(tails, "own")
+    total = own + moral
+    return [
+        *panels,
+        Panel("Own network", _correlations(own, total), tails, tails),
+        Panel("Added by moralising", _correlations(moral, total), tails, tails),
+        Panel("Moralised network", _correlations(total), tails, tails),
+    ]
+
+
+def _chosen(network: Network, parent: str, child: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The variables that the arrows between two layers weigh on most, module by module."""
+    layers, pairs = network.nodes["layer"].to_numpy(), network.pairs
+    ends = [network.layers.index(parent), network.layers.index(child)]
+    between = (layers[pairs] == ends).all(axis=1)
+    weights = network.edges["weight"].abs().to_numpy() * between
+    nodes = network.nodes.assign(
+        acting=np.bincount(pairs.ravel(), weights.repeat(2), len(layers)), overall=network.strengths
+    )
+    sides = []
+    for layer in ends:
+        side = nodes[layers == layer].nlargest(MOST_VARIABLES, ["acting", "overall"])
+        side = side.sort_index().sort_values(
+            "module", key=lambda m: m.replace(0, np.inf), kind="stable"
+        )
+        sides.append(side.assign(layer_name=network.layers[layer]))
+    return sides[0], sides[1]
+
+
+def _qualified(nodes: pd.DataFrame) -> list[str]:
+    return [
+        f"{layer}:{name}" for layer, name in zip(nodes["layer_name"], nodes["name"], strict=True)
+    ]
+
+
+def _correlations(part: np.ndarray, whole: np.ndarray | None = None) -> np.ndarray:
+    """A part's share of the partial correlations of the whole, without the diagonal."""
+    scale = np.sqrt(np.maximum((part if whole is None else whole).diagonal(), 1e-300))
+    return -part / scale / scale[:, None] * (1 - np.eye(len(part)))
+
+
+def draw_structure(canvas: Canvas, panels: list[Panel]) -> None:
+    axes = canvas.axes(262, 250, len(panels))
+    rows = (slice(0, 3), "Standardised effect"), (slice(3, 6), "Partial correlation")
+    for row, meaning in rows:
+        # Nearly linear about zero and logarithmic beyond, or the few large values hide the rest.
+        largest = max(1e-6, *(np.abs(panel.values).max() for panel in panels[row]))
+        norm = AsinhNorm(largest / 12, -largest, largest)
+        for ax, panel in zip(axes[row], panels[row], strict=True):
+            image = ax.imshow(panel.values, style.SIGNED, norm, aspect="auto", interpolation="none")
+            ax.set_title(f"({'abcdef'[axes.index(ax)]}) {panel.title}", loc="left")
+            _mark(ax, "x", panel.columns)
+            _mark(ax, "y", panel.rows)
+            frame(ax)
+        ticks = largest * np.array([-0.95, -0.2, 0, 0.2, 0.95])
+        bar = canvas.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.04, 1)), label=meaning)
+        bar.set_ticks([float(f"{tick:.2g}") for tick in ticks], labels=[f"{t:.2g}" for t in ticks])
+        bar.minorticks_off()
+
+
+def _mark(ax: Axes, axis: str, nodes: pd.DataFrame) -> None:
+    """Name the variables if there is room, and otherwise their modules."""
+    layer, line = style.shortened(nodes["layer_name"].iat[0]), getattr(ax, f"{axis}axis")
+    if len(nodes) <= _MOST_NAMED:
+        name_ticks(ax, axis, nodes["label"].tolist(), 6.0 if len(nodes) > 16 else 7.0)
+        line.set_label_text(layer, **style.VERBATIM)
+        return
+    modules = nodes["module"].to_numpy()
+    starts = np.flatnonzero(np.r_[True, modules[1:] != modules[:-1]])
+    sizes = np.diff(np.r_[starts, len(modules)])
+    large = (sizes >= 0.06 * len(modules)) & (modules[starts] > 0)
+    line.set_ticks((starts + sizes / 2 - 0.5)[large], [str(m) for m in modules[starts][large]])
+    line.set_label_text(f"{layer} ({len(nodes)}), by module", **style.VERBATIM)
+    for border in np.union1d(starts[large], (starts + sizes)[large]):
+        if 0 < border < len(modules):
+            (ax.axvline if axis == "x" else ax.axhline)(
+                border - 0.5, color=style.FAINT, linewidth=0.4
+            )

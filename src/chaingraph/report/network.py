@@ -1,0 +1,96 @@
+"""The one form that every graph takes before it is drawn."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from chaingraph.graph import Graph
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Nodes and edges as two tables.
+
+    A node has a ``name``, a ``label`` to show, a ``layer`` (a position in ``layers``), a ``module``
+    (0 for none) and a ``note``. An edge has a ``source`` and a ``target`` (positions among the
+    nodes), ``arrow`` and, where ``measure`` names what it is, a ``weight``.
+    """
+
+    nodes: pd.DataFrame
+    edges: pd.DataFrame
+    layers: tuple[str, ...] = ("",)
+    measure: str | None = None
+
+    @property
+    def pairs(self) -> np.ndarray:
+        return self.edges[["source", "target"]].to_numpy(dtype=np.int64)
+
+    @property
+    def strengths(self) -> np.ndarray:
+        """The summed absolute weight at each node."""
+        weights = np.repeat(self.edges["weight"].abs().to_numpy(dtype=float), 2)
+        return np.bincount(self.pairs.ravel(), weights, len(self.nodes))
+
+    def with_nodes(self, keep: np.ndarray) -> Self:
+        """The nodes marked in ``keep``, and the edges among them."""
+        position, pairs = np.cumsum(keep) - 1, self.pairs
+        edges = self.edges.assign(source=position[pairs[:, 0]], target=position[pairs[:, 1]])
+        return replace(
+            self,
+            nodes=self.nodes[keep].reset_index(drop=True),
+            edges=edges[keep[pairs].all(axis=1)].reset_index(drop=True),
+        )
+
+    def without_edges(self, drop: np.ndarray) -> Self:
+        return replace(self, edges=self.edges[~drop].reset_index(drop=True))
+
+    def strongest(self, most: int) -> Self:
+        """At most so many edges, the heaviest, and the nodes at their ends."""
+        rank = self.edges["weight"].abs().rank(ascending=False, method="first")
+        kept = self.without_edges((rank > most).to_numpy())
+        return kept.with_nodes(np.bincount(kept.pairs.ravel(), minlength=len(self.nodes)) > 0)
+
+    def around(self, centre: np.ndarray) -> Self:
+        """The marked nodes, their neighbours, and what earlier layers send to their parents."""
+        pairs, keep = self.pairs, centre.copy()
+        keep[pairs[centre[pairs].any(axis=1)]] = True
+        tails, heads = pairs[np.diff(self.nodes["layer"].to_numpy()[pairs]).ravel() > 0].T
+        keep[tails[np.isin(heads, tails[centre[heads]])]] = True
+        return self.with_nodes(keep)
+
+
+def node_table(names: Sequence[str]) -> pd.DataFrame:
+    texts = pd.Series(names, dtype=object)
+    return pd.DataFrame({"name": texts, "label": texts, "layer": 0, "module": 0, "note": ""})
+
+
+def from_graph(graph: Graph) -> Network:
+    position = {name: i for i, name in enumerate(graph.nodes)}
+    ends = [(position[a], position[b]) for a, b in graph.directed + graph.undirected]
+    edges = pd.DataFrame(
+        np.array(ends, dtype=np.int64).reshape(-1, 2), columns=["source", "target"]
+    )
+    arrows = np.arange(len(ends)) < len(graph.directed)
+    return Network(node_table(graph.nodes), edges.assign(arrow=arrows, weight=1.0))
+
+
+def layered_network(
+    columns: Mapping[str, Sequence[str]], edges: pd.DataFrame, measure: str
+) -> Network:
+    """From each layer's variables, and a table of edges like a chain graph's."""
+    nodes = node_table([name for names in columns.values() for name in names])
+    nodes["layer"] = np.repeat(np.arange(len(columns)), [len(names) for names in columns.values()])
+    table = {
+        "arrow": (edges["kind"] == "directed").to_numpy(),
+        "weight": edges[measure].to_numpy(float),
+    }
+    for end in ("source", "target"):
+        table[end], start = np.zeros(len(edges), dtype=np.int64), 0
+        for layer, names in columns.items():
+            rows = (edges[f"{end}_layer"] == layer).to_numpy()
+            table[end][rows] = start + pd.Index(names).get_indexer(edges.loc[rows, end])
+            start += len(names)
+    return Network(nodes, pd.DataFrame(table), tuple(columns), measure)

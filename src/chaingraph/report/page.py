@@ -1,0 +1,55 @@
+"""The report: one HTML file that needs no network."""
+
+from functools import cache
+from importlib.resources import files
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from chaingraph.report.explorer import bokeh_script
+from chaingraph.report.subjects.base import subject_of
+from chaingraph.tables.files import replacing
+from chaingraph.version import __version__
+
+
+def write_report(result: Any, path: str | PathLike[str], *, label: str | None = None) -> Path:
+    """Write a result as one offline HTML file, and return its path.
+
+    ``result`` and ``label`` are as in ``chaingraph.plot``.
+    """
+    subject = subject_of(result, label)
+    sections = subject.sections()
+    interactive = any(section.explorer for section in sections)
+    scripts = [_asset("table.js")]
+    if interactive:
+        scripts += [Markup(bokeh_script()), *map(_asset, ("views.js", "scene.js", "explorer.js"))]
+    page = template("page.html").render(
+        overview=subject.overview(),
+        sections=sections,
+        styles=_asset("page.css"),
+        scripts=scripts,
+        version=__version__,
+    )
+    with replacing(path) as temporary:
+        temporary.write_text(page, encoding="utf-8")
+    return Path(path).expanduser()
+
+
+def _asset(name: str) -> Markup:
+    return Markup((files(__package__) / "assets" / name).read_text(encoding="utf-8"))
+
+
+@cache
+def template(name: str) -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "assets"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment.get_template(name)

@@ -1,0 +1,73 @@
+"""Colours and type shared by all figures. The hues are Okabe and Ito's, safe for the colour-blind."""
+
+import textwrap
+from contextlib import AbstractContextManager
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+INK = "#22272e"
+MUTED = "#626b76"
+FAINT = "#c4cad1"
+BLUE = "#0072b2"
+VERMILION = "#d55e00"
+# A node's fill and outline by layer. Blue and vermilion are kept for the signs of edges.
+LAYER_COLOURS = (
+    ("#f1f3f5", "#626b76"),
+    ("#e0f3ed", "#00805d"),
+    ("#fdf1d6", "#a87400"),
+    ("#f7e6f0", "#a8527f"),
+)
+SIGNED = LinearSegmentedColormap.from_list(
+    "signed", ["#003a5c", BLUE, "white", VERMILION, "#6e3000"]
+)
+UNSIGNED = LinearSegmentedColormap.from_list("unsigned", ["white", "#6fb1d8", BLUE, "#00456c"])
+
+FONT_SIZE = 9.0
+SMALL_FONT_SIZE = 7.5
+# Given to every text that holds a user's names, so that `$` and `_` are never read as TeX.
+VERBATIM: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+def house_style() -> AbstractContextManager[None]:
+    return mpl.rc_context(
+        {
+            "font.size": FONT_SIZE,
+            "axes.titlesize": FONT_SIZE,
+            "axes.labelsize": FONT_SIZE - 0.5,
+            "axes.edgecolor": MUTED,
+            "axes.linewidth": 0.6,
+            "axes.grid": False,
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "xtick.labelsize": SMALL_FONT_SIZE,
+            "ytick.labelsize": SMALL_FONT_SIZE,
+            "legend.fontsize": SMALL_FONT_SIZE + 0.5,
+            "legend.frameon": False,
+        }
+    )
+
+
+def layer_colours(layer: int) -> tuple[str, str]:
+    return LAYER_COLOURS[layer % len(LAYER_COLOURS)]
+
+
+def wrapped(name: str) -> str:
+    return "\n".join(textwrap.wrap(shortened(name, 60), 20))
+
+
+def shortened(name: str, most: int = 28) -> str:
+    """One line, cut in the middle, since names often differ only at an end."""
+    name = "".join(c if c.isprintable() else " " for c in name)
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+
+
+def text_size(text: str, size: float) -> np.ndarray:
+    """Width and height in points."""
+    font, lines = FontProperties(size=size), text.split("\n")
+    width = max(text_to_path.get_text_width_height_descent(s, font, False)[0] for s in lines)
+    return np.array([width, 1.2 * size * len(lines)])

@@ -1,0 +1,198 @@
+"""A fitted Gaussian chain graph."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from chaingraph.errors import unknown
+from chaingraph.gaussian.chain import GaussianChainGraph
+from chaingraph.report import heatmaps, wording
+from chaingraph.report.canvas import Canvas, Chart, svg
+from chaingraph.report.charts import draw_paths
+from chaingraph.report.content import Overview, Picture, Section, tabulate
+from chaingraph.report.network import Network, layered_network
+from chaingraph.report.subjects.estimators import FittedSubject
+
+_SYMBOL_COLUMNS = ("symbol", "genesymbol", "hgncsymbol", "mgisymbol", "genename", "gene", "label")
+_MOST_NOTED = 8
+
+
+class ChainSubject(FittedSubject):
+    result: GaussianChainGraph
+
+    def overview(self) -> Overview:
+        model = self.result
+        layers = model.summary_.values()
+        verdicts = [
+            (
+                layer.converged,
+                f"{layer.name}: "
+                + wording.certificate(
+                    layer.kkt, layer.converged, convex=model.layer_model == "cggm"
+                ),
+            )
+            for layer in layers
+            if layer.kkt is not None
+        ]
+        if model.em_ is not None:
+            verdicts.append(
+                (model.em_.converged, wording.em(model.em_.n_steps, model.em_.converged))
+            )
+        read = {
+            layer.name: f"{wording.counted(layer.n_variables, 'variable')}, "
+            f"{wording.counted(layer.n_samples, 'sample')}"
+            + (f", {wording.counted(layer.n_gaps, 'gap')}" if layer.n_gaps else "")
+            for layer in layers
+        }
+        if model.covariates_:
+            read["covariates"] = wording.joined(model.covariates_, 12)
+        meaning: tuple[str, ...] = wording.CHAIN_MEANING
+        if len(layers) > 2 and model.parents == "previous":
+            meaning += (wording.NO_SKIPPING,)
+        return Overview(
+            "Gaussian chain graph",
+            f"{' → '.join(model.summary_)}: {self.edge_counts}.",
+            tuple(verdicts),
+            read,
+            self.settings,
+            model.notices,
+            meaning,
+        )
+
+    def build_network(self) -> Network:
+        model = self.result
+        offered = [str(column) for table in model.annotations_.values() for column in table]
+        if self.label is not None and self.label not in offered:
+            raise unknown("annotation column", self.label, offered or ["none were given to fit"])
+        network = layered_network(model.columns_, model.edges(), "weight")
+        nodes, modules, linked = network.nodes.copy(), model.modules(), network.strengths > 0
+        for k, layer in enumerate(network.layers):
+            numbers = modules[modules["layer"] == layer].set_index("variable")["module"]
+            rows = (nodes["layer"] == k) & linked
+            names = nodes.loc[rows, "name"]
+            nodes.loc[rows, "module"] = numbers.reindex(names, fill_value=0).to_numpy()
+            nodes.loc[rows, "note"] = self._notes(layer, names)
+            rows = nodes["layer"] == k
+            nodes.loc[rows, "label"] = self._labels(layer, nodes.loc[rows, "name"])
+        return replace(network, nodes=nodes)
+
+    def _labels(self, layer: str, names: pd.Series) -> np.ndarray:
+        table = self.result.annotations_.get(layer, pd.DataFrame())
+        plain = {"".join(filter(str.isalpha, str(column).lower())): column for column in table}
+        symbols = next((plain[key] for key in _SYMBOL_COLUMNS if key in plain), None)
+        column = symbols if self.label is None else self.label
+        if column not in table:
+            return names.to_numpy()
+        labels = table[column].reindex(names)
+        return np.where(labels.isna(), names, labels.astype(str))
+
+    def _notes(self, layer: str, names: pd.Series) -> np.ndarray:
+        """What a tooltip and the search add to a name: its annotation, and its identical copies."""
+        table = (
+            self.result.annotations_.get(layer, pd.DataFrame()).reindex(names).iloc[:, :_MOST_NOTED]
+        )
+        aliases = self.result.aliases_.get(layer, {})
+        notes = []
+        for name, *values in table.itertuples(name=None):
+            lines = [
+                f"{column}: {value:.6g}" if isinstance(value, float) else f"{column}: {value}"[:120]
+                for column, value in zip(table, values, strict=True)
+                if not pd.isna(value)
+            ]
+            if copies := [other for other in aliases.get(name, ()) if other != name]:
+                lines.append(f"identical to {wording.joined(copies, 20)}")
+            notes.append("\n".join(lines))
+        return np.array(notes, dtype=object)
+
+    def charts(self) -> dict[str, Chart]:
+        charts = super().charts()
+        for layer in self.result.summary_.values():
+            if layer.n_directed:
+                chart = partial(self._draw_structure, child=layer.name)
+                charts["structure"] = charts[f"structure:{layer.name}"] = chart
+        if self.result.path_:
+            charts["path"] = partial(draw_paths, paths=self.result.path_, select=self.result.select)
+        return charts
+
+    def _acting(self, child: str) -> list[str]:
+        """The layers that send arrows to this one, in order."""
+        ends = self.network.nodes["layer"].to_numpy()[self.network.pairs]
+        into = (ends[:, 1] == self.network.layers.index(child)) & (ends[:, 0] < ends[:, 1])
+        return [self.network.layers[k] for k in np.unique(ends[into, 0])]
+
+    def _draw_structure(self, canvas: Canvas, child: str, parent: str | None = None) -> None:
+        parent = self._acting(child)[-1] if parent is None else parent
+        heatmaps.draw_structure(
+            canvas, heatmaps.structure(self.result, self.network, parent, child)
+        )
+
+    def sections(self) -> list[Section]:
+        return [*super().sections(), *self._modules(), *self._structure(), self._selection()]
+
+    def _modules(self) -> list[Section]:
+        network = self.network
+        nodes = network.nodes.assign(strength=network.strengths).query("module > 0")
+        if nodes.empty:
+            return []
+        onward = self.result.module_mapping().sort_values("strength", ascending=False)
+        targets = onward.drop_duplicates(["source_layer", "source_module"])
+        acts_on = {
+            (row.source_layer, row.source_module): f"{row.target_layer} {row.target_module}"
+            for row in targets.itertuples()
+        }
+        groups = nodes.sort_values("strength", ascending=False).groupby(["layer", "module"])[
+            "label"
+        ]
+        rows = [
+            (network.layers[k], number, len(labels), wording.joined(labels.tolist(), 6),
+             acts_on.get((network.layers[k], number), ""))
+            for (k, number), labels in groups
+        ]  # fmt: skip
+        table = pd.DataFrame(
+            rows, columns=["layer", "module", "size", "best connected members", "acts most on"]
+        )
+        table = table.sort_values("size", ascending=False, kind="stable")
+        text = (
+            "A module is a community of a layer's undirected edges. In a layer that is taken as "
+            "given, it is the variables that act most on one module of a later layer."
+        )
+        return [Section("Modules", text, table=tabulate(table))]
+
+    def _structure(self) -> list[Section]:
+        pictures = tuple(
+            Picture(
+                svg(partial(self._draw_structure, child=child, parent=parent)),
+                f"{parent} → {child}",
+            )
+            for child in self.network.layers
+            for parent in self._acting(child)
+        )
+        text = (
+            "A direct effect spreads through the child layer's network as indirect effects. "
+            "Moralising joins variables that act on the same part of that network: once the child "
+            "layer is known, they tell of each other. Each axis has at most the "
+            f"{heatmaps.MOST_VARIABLES} variables with the heaviest arrows."
+        )
+        return (
+            [Section("Direct, indirect and moralised structure", text, pictures)]
+            if pictures
+            else []
+        )
+
+    def _selection(self) -> Section:
+        model = self.result
+        headings = {
+            "name": "layer", "n_used": "samples used", "selection": "chosen by",
+            "alpha_directed": "directed penalty", "alpha_undirected": "undirected penalty",
+            "threshold_directed": "directed threshold", "threshold_undirected": "undirected threshold",
+            "n_directed": "directed edges", "n_undirected": "undirected edges", "kkt": "KKT",
+        }  # fmt: skip
+        table = pd.DataFrame([vars(layer) for layer in model.summary_.values() if layer.modelled])
+        table = table[list(headings)].dropna(axis=1, how="all").rename(columns=headings)
+        pictures = (Picture(svg(self.charts()["path"])),) if model.path_ else ()
+        text = (
+            "Each dot is a candidate that was fitted." if pictures else "The penalties were given."
+        )
+        return Section("Selection", text, pictures, table=tabulate(table, {"KKT": ".1e"}))

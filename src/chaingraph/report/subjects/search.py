@@ -1,0 +1,203 @@
+"""The result of a search over equivalence classes."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from math import comb
+
+import numpy as np
+import pandas as pd
+
+from chaingraph.equivalence.results import SearchResult
+from chaingraph.graph import Graph
+from chaingraph.report import wording
+from chaingraph.report.canvas import Canvas, Chart, svg
+from chaingraph.report.charts import draw_probabilities, draw_scores
+from chaingraph.report.content import Overview, Picture, Section, tabulate
+from chaingraph.report.diagrams import Comparison
+from chaingraph.report.explorer import explorer_section
+from chaingraph.report.network import Network, from_graph
+from chaingraph.report.subjects.base import Subject
+from chaingraph.report.subjects.graphs import sizes
+
+MOST_CARDS = 6
+_MOST_LISTED = 200
+_SCORES = {"bic": "BIC", "bdeu": "BDeu", "bge": "BGe"}
+_METHODS = {"exact": "exact search", "decs": "DECS", "ges": "GES", "order": "order search"}
+
+
+def what_was_read(n_samples: int, column_types: Mapping[str, str]) -> dict[str, str]:
+    read = {"Samples": f"{n_samples:,}"}
+    for kind in dict.fromkeys(column_types.values()):
+        names = [name for name, its in column_types.items() if its == kind]
+        read[f"{kind.capitalize()} ({len(names):,})"] = wording.joined(names, 40)
+    return read
+
+
+def cards(
+    text: str, graphs: Sequence[Graph], captions: Sequence[tuple[str, str]]
+) -> tuple[str, tuple[Picture, ...], float]:
+    """Graphs side by side: the text to go with them, their pictures, and the width of one."""
+    comparison = Comparison(graphs)
+    pictures = tuple(
+        Picture(svg(partial(comparison.draw_one, which=k)), *caption)
+        for k, caption in enumerate(captions)
+    )
+    if len(graphs) > 1:
+        text += " Against the first, thick orange edges differ and dashed edges are gone."
+    return text, pictures, comparison.width
+
+
+def changes(first: Graph, other: Graph) -> str:
+    """How one graph differs from another, edge by edge."""
+
+    def spelt(graph: Graph) -> dict[frozenset[str], str]:
+        arrows = {frozenset(edge): " → ".join(edge) for edge in graph.directed}
+        return arrows | {frozenset(edge): " — ".join(edge) for edge in graph.undirected}
+
+    before, after = spelt(first), spelt(other)
+    parts = {
+        "adds": [text for pair, text in after.items() if pair not in before],
+        "drops": [text for pair, text in before.items() if pair not in after],
+        "has": [text for pair, text in after.items() if before.get(pair, text) != text],
+    }
+    return "; ".join(f"{verb} {wording.joined(texts, 4)}" for verb, texts in parts.items() if texts)
+
+
+class SearchSubject(Subject):
+    result: SearchResult
+
+    @property
+    def _score(self) -> str:
+        return _SCORES[str(self.result.settings["score"])]
+
+    def overview(self) -> Overview:
+        result = self.result
+        return Overview(
+            "Search over equivalence classes",
+            f"The best class found by {_METHODS[result.method]} has a {self._score} of "
+            f"{result.score:.3f}, with {sizes(result.models[0].oriented)}.",
+            verdicts=(
+                (result.optimal, wording.proof(result.optimal, result.method, result.stopped)),
+                (wording.is_clear(result.lead), wording.lead(result.lead, result.optimal)),
+            ),
+            read=what_was_read(result.n_samples, result.column_types),
+            settings=result.settings,
+            notices=result.notices,
+            meaning=wording.SEARCH_MEANING,
+        )
+
+    def build_network(self) -> Network:
+        network = from_graph(self.result.models[0].oriented)
+        measured = self.result.edges().select_dtypes("number")
+        return Network(network.nodes, network.edges.join(measured))
+
+    def charts(self) -> dict[str, Chart]:
+        charts: dict[str, Chart] = {
+            "graph": self.draw_graph,
+            "classes": self._draw_classes,
+            "scores": lambda canvas: draw_scores(canvas, self._scores(), self._score),
+        }
+        if self.result.edge_probabilities is not None:
+            charts["probabilities"] = partial(
+                draw_probabilities, table=self.result.edge_probabilities
+            )
+        return charts
+
+    def _draw_classes(self, canvas: Canvas) -> None:
+        models = self.result.models[:MOST_CARDS]
+        titles = [
+            f"{rank}. {self._score} {model.score:.2f}, {wording.counted(model.n_dags, 'DAG')}"
+            for rank, model in enumerate(models, 1)
+        ]
+        Comparison([model.oriented for model in models]).draw(canvas, titles)
+
+    def _scores(self) -> pd.DataFrame:
+        """DECS's own scores, or else the listed classes against the saturated one, if listed."""
+        result = self.result
+        rows = [
+            (step.edges, score, step.threshold)
+            for step in result.rounds
+            for score in step.accepted_scores + step.rejected_scores
+        ]
+        if not rows:
+            listed = [(_n_edges(model.graph), model.score) for model in result.models]
+            saturated = dict(listed).get(comb(len(result.graph.nodes), 2), np.nan)
+            rows = [(edges, score, saturated) for edges, score in listed]
+        return pd.DataFrame(rows, columns=["edges", "score", "threshold"])
+
+    def sections(self) -> list[Section]:
+        loss = (
+            "The edges of the best class. The score loss is how far the score falls without the "
+            "edge; above 3 is a Bayes factor above 20."
+        )
+        if self.is_small or self.network.edges.empty:
+            sections = [self._classes(), *self.edge_sections(loss)]
+        else:
+            sections = [explorer_section(self.network), self._classes()]
+        return sections + self._probabilities() + self._rounds()
+
+    def _classes(self) -> Section:
+        models, best = self.result.models[:_MOST_LISTED], self.result.models[0]
+        text = (
+            "A class is a set of DAGs that imply the same independences. Higher scores are better."
+        )
+        if len(self.result.models) > len(models):
+            text += f" These are the first {len(models)} of {len(self.result.models):,}."
+        table = pd.DataFrame(
+            {
+                "rank": range(1, len(models) + 1),
+                self._score: [model.score for model in models],
+                "behind": [best.score - model.score for model in models],
+                "edges": [_n_edges(model.graph) for model in models],
+                "DAGs": pd.Series([model.n_dags for model in models], dtype=object),
+                "against the first": [changes(best.oriented, model.oriented) for model in models],
+            }
+        )
+        if not self.is_small:
+            return Section("Best classes", text, table=tabulate(table))
+        captions = [
+            (
+                f"{rank}. {self._score} {model.score:.3f}",
+                f"{wording.counted(_n_edges(model.graph), 'edge')} · "
+                + wording.counted(model.n_dags, "DAG"),
+            )
+            for rank, model in enumerate(models[:MOST_CARDS], 1)
+        ]
+        graphs = [model.oriented for model in models[:MOST_CARDS]]
+        return Section("Best classes", *cards(text, graphs, captions), table=tabulate(table))
+
+    def _probabilities(self) -> list[Section]:
+        table = self.result.edge_probabilities
+        if table is None:
+            return []
+        text = (
+            wording.PROBABILITY_MEANING + " Add a cell and its mirror image for an edge either way."
+        )
+        if table.attrs.get("method") == "mc3":
+            text += (
+                f" Sampled by MC3, with standard errors up to {table.attrs['standard_error']:.3f}."
+            )
+        return [
+            Section("Edge probabilities", text, (Picture(svg(self.charts()["probabilities"])),))
+        ]
+
+    def _rounds(self) -> list[Section]:
+        if not self.result.rounds:
+            return []
+        table = pd.DataFrame(
+            [
+                (k, r.edges, r.accepted, r.rejected, r.threshold)
+                for k, r in enumerate(self.result.rounds, 1)
+            ],
+            columns=["round", "edges", "accepted", "rejected", "threshold"],
+        )
+        text = (
+            "DECS accepts a class that scores at least the threshold. It then takes every submodel "
+            "of a rejected class as rejected, and every supermodel of an accepted class as accepted."
+        )
+        picture = Picture(svg(self.charts()["scores"]))
+        return [Section("Rounds of DECS", text, (picture,), table=tabulate(table))]
+
+
+def _n_edges(graph: Graph) -> int:
+    return len(graph.directed) + len(graph.undirected)
