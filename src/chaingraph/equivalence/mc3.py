@@ -12,7 +12,8 @@ import numpy as np
 from numba import njit
 
 from chaingraph import progress
-from chaingraph.equivalence.problem import Dag, Problem
+from chaingraph.equivalence.problem import Problem
+from chaingraph.graph.dags import Dag
 
 CHAINS = 4
 

@@ -70,6 +70,7 @@ class Options:
             score=self.score,
             bic_multiplier=self.bic_multiplier,
             prior_size=self.prior_size,
+            max_parents=None if self.method == "decs" else constraints.max_parents,
         )
         return Problem(dataset.names, score, constraints)
 

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from chaingraph.equivalence.losses import score_losses
-from chaingraph.equivalence.options import Options
 from chaingraph.equivalence.results import edge_table
 from chaingraph.errors import InputError, Notices, listing
 from chaingraph.graph import Graph
-from chaingraph.graph.dags import from_parents, to_parents
+from chaingraph.graph.dags import Dag, from_parents, to_parents
+from chaingraph.scores.base import SetScore
+from chaingraph.scores.build import make_score
 from chaingraph.tables.dataset import Dataset
 from chaingraph.tables.prepare import prepare_table
 
@@ -49,8 +50,8 @@ def score(
     The options are those of ``chaingraph.search``.
     """
     dataset = _columns_of(graph, table, bins, column_types, counts, Notices())
-    options = Options(score=score, bic_multiplier=bic_multiplier, prior_size=prior_size)
-    return float(options.problem(dataset).score.of_dag(to_parents(graph)))
+    dag = to_parents(graph)
+    return float(_score_for(dag, dataset, score, bic_multiplier, prior_size).of_dag(dag))
 
 
 def parameters(
@@ -70,15 +71,36 @@ def parameters(
     """
     notices = Notices()
     dataset = _columns_of(graph, table, bins, column_types, counts, notices)
-    options = Options(score=score, bic_multiplier=bic_multiplier, prior_size=prior_size)
     dag = to_parents(graph)
-    losses = edge_table(graph, score_losses(graph, options.problem(dataset).score))
+    scorer = _score_for(dag, dataset, score, bic_multiplier, prior_size)
+    losses = edge_table(graph, score_losses(graph, scorer))
+    return Parameters(
+        from_parents(graph.nodes, dag), fit_tables(dataset, dag), losses, tuple(notices)
+    )
+
+
+def fit_tables(dataset: Dataset, dag: Dag) -> dict[str, pd.DataFrame]:
     tables = {}
     for child, parents in enumerate(dag):
         discrete = all(dataset.levels[v] is not None for v in (child, *parents))
         fit = _probabilities if discrete else _regression
         tables[dataset.names[child]] = fit(dataset, child, parents)
-    return Parameters(from_parents(graph.nodes, dag), tables, losses, tuple(notices))
+    return tables
+
+
+def long_table(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """All the tables as one, with a row for each number."""
+    rows = []
+    for variable, table in tables.items():
+        parents = table.index.names
+        for label, estimates in zip(table.index, table.to_numpy(), strict=True):
+            if parents[0] is not None:
+                levels = label if len(parents) > 1 else [label]
+                label = ", ".join(map("{} = {}".format, parents, levels))
+            rows += [
+                (variable, label, *pair) for pair in zip(table.columns, estimates, strict=True)
+            ]
+    return pd.DataFrame(rows, columns=["variable", "given", "outcome", "estimate"])
 
 
 def _columns_of(
@@ -99,6 +121,15 @@ def _columns_of(
         unusable = listing(name for name in graph.nodes if name not in dataset.names)
         raise InputError(f"The graph names {unusable}, which cannot be scored. {' '.join(notices)}")
     return dataset
+
+
+def _score_for(
+    dag: Dag, dataset: Dataset, score: str, bic_multiplier: float, prior_size: float
+) -> SetScore:
+    return make_score(
+        dataset, score=score, bic_multiplier=bic_multiplier, prior_size=prior_size,
+        max_parents=max(map(len, dag)),
+    )  # fmt: skip
 
 
 def _values(dataset: Dataset, v: int) -> pd.Series:

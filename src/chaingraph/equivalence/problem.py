@@ -4,10 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from chaingraph.graph.dags import Dag
 from chaingraph.scores.base import SetScore
-
-Dag = tuple[tuple[int, ...], ...]
-"""The sorted parents of each variable."""
 
 
 @dataclass(frozen=True, eq=False)

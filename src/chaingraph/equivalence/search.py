@@ -8,10 +8,10 @@ from chaingraph.equivalence import probabilities
 from chaingraph.equivalence.knowledge import Knowledge
 from chaingraph.equivalence.losses import score_losses
 from chaingraph.equivalence.options import Options, Threshold
-from chaingraph.equivalence.problem import Dag, Found, Problem
+from chaingraph.equivalence.problem import Found, Problem
 from chaingraph.equivalence.results import Model, Round, SearchResult
 from chaingraph.errors import InputError, Notices
-from chaingraph.graph.dags import from_parents, oriented
+from chaingraph.graph.dags import Dag, from_parents, oriented
 from chaingraph.tables.dataset import Dataset
 from chaingraph.tables.prepare import prepare_table
 
@@ -109,6 +109,9 @@ def search_dataset(
     models = tuple(
         _model(problem, dag, score) for dag, score in zip(found.dags[:kept], scores, strict=False)
     )
+    if len(scores) == 1 and options.window is not None and method == "exact" and not found.stopped:
+        two, _ = run_method(problem, method, Options(top=2), deadline)
+        scores = scores if two.stopped else [problem.score.of_dag(dag) for dag in two.dags]
     table = None
     if with_probabilities and not found.stopped:
         table = probabilities.probability_table(dataset, problem, notices, options.random_state)
@@ -129,14 +132,14 @@ def search_dataset(
 
 
 def choose_method(problem: Problem, options: Options) -> str:
-    from chaingraph.equivalence.exact.forecast import forecast
-
     if options.method != "auto":
         return options.method
+    from chaingraph.equivalence.exact.forecast import forecast
+
     expected = forecast(problem, top=_top(options), window=options.window)
     if expected.quick and (options.time_limit is None or expected.seconds <= options.time_limit):
         return "exact"
-    from chaingraph.equivalence.order.search import choose_heuristic
+    from chaingraph.equivalence.heuristic.choice import choose_heuristic
 
     return "order" if options.restarts is not None else choose_heuristic(problem)
 
@@ -165,7 +168,11 @@ def run_method(
         from chaingraph.equivalence.order.search import order_search
 
         found = order_search(
-            problem, restarts=options.restarts, random_state=options.random_state, **wanted
+            problem,
+            restarts=options.restarts,
+            until_deadline=options.method == "order",
+            random_state=options.random_state,
+            **wanted,
         )
     if not found.dags:  # stopped before it had any class: one quick climb gives something to show
         climb, _ = run_method(problem, "order", Options(top=options.top, restarts=0), None)

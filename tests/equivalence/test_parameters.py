@@ -1,0 +1,77 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import chaingraph as cg
+from tests.oracles.graphs import all_classes, arrows, shared_edges
+from tests.oracles.scores import local_score
+from tests.scores.samples import random_table
+
+
+def test_probability_tables_are_the_published_frequencies():
+    graph = cg.Graph.parse("can -> type -> sta")
+    tables = cg.parameters(graph, cg.datasets.icu(), counts="count").tables
+    assert tables["sta"].loc["Emergency", "Died"] == pytest.approx(38 / 147)
+    assert tables["sta"].loc["Elective", "Died"] == pytest.approx(2 / 53)
+    assert tables["can"].loc["all", "Yes"] == pytest.approx(20 / 200)
+
+
+def test_regressions_equal_least_squares_on_the_repeated_rows():
+    table = random_table("gaussian", 3, seed=0).assign(
+        k=["x", "y", "z"] * 20, count=np.arange(60) % 4 + 1
+    )
+    table["d"] *= 1e-18
+    fitted = cg.parameters(cg.Graph.parse("d -> q <- k"), table, counts="count").tables["q"]
+    rows = table.loc[table.index.repeat(table["count"])]
+    design = np.c_[np.ones(len(rows)), rows.d * 1e18, rows.k == "y", rows.k == "z"]
+    slopes, squares = np.linalg.lstsq(design, rows.q)[:2]
+    assert list(fitted.index) == ["(intercept)", "d", "k = y", "k = z", "(residual variance)"]
+    np.testing.assert_allclose(fitted["q"], [*slopes * [1, 1e18, 1, 1], squares[0] / len(rows)])
+
+
+@pytest.mark.parametrize("first_arrow_known", [False, True])
+def test_an_edge_loses_the_least_that_it_loses_in_any_dag(first_arrow_known):
+    from chaingraph.graph.dags import from_parents
+
+    table = random_table("gaussian", 4, seed=2)
+    names = list(table)
+
+    def local(child, parents):
+        return local_score(table, names[child], [names[p] for p in parents])
+
+    for dags in all_classes(4)[1::4]:
+        if first_arrow_known:
+            dags = [dag for dag in dags if arrows(dag) >= set(sorted(arrows(dags[0]))[:1])]
+        least = {}
+        for dag in dags:
+            for a, b in arrows(dag):
+                loss = local(b, dag[b]) - local(b, set(dag[b]) - {a})
+                pair = frozenset((names[a], names[b]))
+                least[pair] = min(loss, least.get(pair, np.inf))
+        graph = cg.Graph(names, *([(names[a], names[b]) for a, b in e] for e in shared_edges(dags)))
+        fitted = cg.parameters(graph, table)
+        found = {frozenset(e[1:3]): e.score_loss for e in fitted.score_losses.itertuples()}
+        assert found == pytest.approx(least)
+        assert fitted.dag in [from_parents(names, dag) for dag in dags]
+
+
+def test_the_score_of_a_class_is_the_published_one():
+    icu = {"table": cg.datasets.icu(), "counts": "count"}
+    for text in "sta -- type -- can, gender", "gender, can -> type -> sta":
+        assert cg.score(cg.Graph.parse(text), **icu) == pytest.approx(-410.272, abs=1e-3)
+        assert cg.score(cg.Graph.parse(text), **icu, score="bdeu") == pytest.approx(
+            -410.944, abs=1e-3
+        )
+
+
+@pytest.mark.parametrize(
+    ("graph", "message"),
+    [
+        ("a -> b", "must be a Graph"),
+        (cg.Graph.parse("a -> c"), "'c'"),
+        (cg.Graph.parse("a, k"), "k"),
+    ],
+)
+def test_a_graph_that_cannot_be_scored_is_refused(graph, message):
+    with pytest.raises(cg.InputError, match=message):
+        cg.score(graph, pd.DataFrame({"a": [0, 1, 1], "b": [1, 0, 1], "k": 1}))
