@@ -1,0 +1,5 @@
+"""``python -m chaingraph``."""
+
+from chaingraph.cli.app import app
+
+app(prog_name="chaingraph")

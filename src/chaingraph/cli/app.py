@@ -1,0 +1,43 @@
+"""The ``chaingraph`` command and its subcommands."""
+
+from typing import Annotated
+
+import typer
+
+from chaingraph.cli import demo, fit, orient, predict, search, simulate, stability
+from chaingraph.cli.command import command
+from chaingraph.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"chaingraph {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Learn from data which variables depend directly on which. Start with: chaingraph demo"""
+
+
+for function in (
+    search.search,
+    fit.fit,
+    predict.predict,
+    stability.stability,
+    orient.orient,
+    simulate.simulate,
+    demo.demo,
+):
+    app.command()(command(function))

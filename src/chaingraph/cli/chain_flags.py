@@ -1,0 +1,81 @@
+"""The flags of a chain graph, which ``fit`` and ``stability`` share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from chaingraph.cli import values
+from chaingraph.cli.flags import EdgeFlags, Texts, flag
+from chaingraph.errors import InputError
+
+_MODEL, _PENALTIES = "Chain graph", "Penalties"
+
+Covariates = Annotated[
+    str | None, flag(_MODEL, "Adjust for these columns, without a penalty.", "FILE:A,B")
+]
+
+
+@dataclass(frozen=True)
+class ChainFlags:
+    layer_model: Annotated[str, flag(_MODEL, "cggm or mrce.", "NAME")] = "cggm"
+    first_layer: Annotated[str, flag(_MODEL, "given or modelled.", "HOW")] = "given"
+    parents: Annotated[
+        Texts, flag(_MODEL, "previous (if unset), all, or LAYER=A,B for each layer.", "WHICH")
+    ] = None
+    missing: Annotated[str, flag(_MODEL, "em, or drop samples that lack a layer.", "HOW")] = "em"
+    transform: Annotated[
+        Texts, flag(_MODEL, "rank-normal, for all layers or as LAYER=rank-normal.", "NAME")
+    ] = None
+    alpha_directed: Annotated[
+        Texts, flag(_PENALTIES, "The penalty between layers: A or LAYER=A.", "A")
+    ] = None
+    alpha_undirected: Annotated[
+        Texts, flag(_PENALTIES, "The penalty within layers: A or LAYER=A.", "A")
+    ] = None
+    edge_penalties: Annotated[
+        Path | None, flag(_PENALTIES, "A table with columns source, target and factor.", "FILE")
+    ] = None
+    tol: Annotated[float, flag(_PENALTIES, "The optimality violation to reach.", "X")] = 1e-4
+    max_iter: Annotated[int | None, flag(_PENALTIES, "The most sweeps of a fit.", "N")] = None
+
+    def options(self, edges: EdgeFlags) -> dict[str, Any]:
+        options = vars(self) | {
+            "parents": self._parents(),
+            "transform": values.one_or_by_name(self.transform, "--transform", values.word),
+            "edge_penalties": self._edge_penalties(),
+        }
+        for option in "alpha_directed", "alpha_undirected":
+            spelt = f"--{option.replace('_', '-')}"
+            options[option] = values.one_or_by_name(options[option], spelt, values.number)
+        return {key: value for key, value in options.items() if value is not None} | edges.pairs()
+
+    def _parents(self) -> str | dict[str, list[str]] | None:
+        if not self.parents:
+            return None
+        if len(self.parents) == 1 and "=" not in self.parents[0]:
+            return self.parents[0]
+        pairs = (values.assignment(text, "--parents") for text in self.parents)
+        return {layer: values.names([parents]) for layer, parents in pairs}
+
+    def _edge_penalties(self) -> list[tuple[Any, ...]] | None:
+        from chaingraph import read_table
+
+        if self.edge_penalties is None:
+            return None
+        table, wanted = read_table(self.edge_penalties, id_column=False), "source target factor"
+        if not set(wanted.split()) <= set(table.columns):
+            raise InputError("--edge-penalties needs the columns source, target and factor.")
+        return list(table[wanted.split()].itertuples(index=False, name=None))
+
+
+@contextmanager
+def on_cluster(scheduler: str | None) -> Iterator[None]:
+    if scheduler is None:
+        yield
+        return
+    from chaingraph.analysis.cluster import dask_backend
+
+    with dask_backend(scheduler):
+        yield

@@ -1,0 +1,45 @@
+"""``chaingraph demo``: both main jobs on embedded real data."""
+
+from dataclasses import replace
+from typing import Any
+
+from chaingraph.cli import fit, search, search_summary, terminal
+from chaingraph.cli.output import OutputFlags
+
+
+def demo(output: OutputFlags) -> None:
+    """Run a search and a chain graph on two small real data sets, offline."""
+    import chaingraph as cg
+    from chaingraph import datasets
+
+    def part(name: str, title: str, source: str) -> OutputFlags:
+        if not output.json:
+            terminal.say(title, "bold underline")
+            terminal.say(f"{source}\n")
+        return replace(output, out=output.out and output.out / name)
+
+    output.check([])
+    icu = part(
+        "icu",
+        "One table: 200 admissions to intensive care",
+        "sta is survival, can is cancer, type is the kind of admission (Lemeshow and others 1988).",
+    )
+    table = datasets.icu()
+    columns: dict[str, Any] = {"counts": "count"}
+    result = cg.search(table, edge_probabilities=True, **columns)
+    search.write(result, icu, table, columns)
+    if not output.json:
+        search_summary.show(result)
+        terminal.say()
+
+    diabetes = part(
+        "diabetes",
+        "Three layers: 442 people with diabetes",
+        "Age and sex, then measurements, then progression a year later (Efron and others 2004).",
+    )
+    model = cg.GaussianChainGraph().fit(datasets.diabetes())
+    fit.write(model, diabetes)
+    output.show(
+        lambda: fit.show(model),
+        lambda: {"search": search_summary.document(result), "fit": fit.document(model)},
+    )

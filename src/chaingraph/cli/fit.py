@@ -1,0 +1,125 @@
+"""``chaingraph fit``: a sparse Gaussian chain graph for tables in layers."""
+
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from chaingraph.cli import terminal
+from chaingraph.cli.chain_flags import ChainFlags, Covariates, on_cluster
+from chaingraph.cli.flags import EdgeFlags, Jobs, Scheduler, Seed, flag
+from chaingraph.cli.output import OutputFlags
+from chaingraph.cli.reading import ReadingFlags, layer_files, read_covariates
+from chaingraph.cli.search_summary import ARROWS
+from chaingraph.report import wording
+
+if TYPE_CHECKING:
+    from chaingraph import GaussianChainGraph
+
+_EDGES_OF_A_KIND = 3
+
+
+def fit(
+    layers: Annotated[
+        list[str],
+        typer.Argument(
+            help="Tables in order, earliest first: FILE or NAME=FILE.", metavar="LAYER..."
+        ),
+    ],
+    output: OutputFlags,
+    chain_flags: ChainFlags,
+    edge_flags: EdgeFlags,
+    reading: ReadingFlags,
+    select: Annotated[
+        str, flag("Penalties", "How to choose those not given: ebic, cv, validation, stars.", "S")
+    ] = "ebic",
+    folds: Annotated[int, flag("Penalties", "The folds of --select cv.", "N")] = 5,
+    covariates: Covariates = None,
+    annotations: Annotated[
+        list[Path] | None, flag("Chain graph", "A table of symbols or positions.", "FILE")
+    ] = None,
+    n_jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    random_state: Seed = 0,
+) -> None:
+    """Fit a sparse Gaussian chain graph to tables in layers, matched by sample id."""
+    import chaingraph as cg
+
+    files = layer_files(layers)
+    output.check([*files.values(), *(annotations or ())])
+    model = cg.GaussianChainGraph(
+        select=select,
+        folds=folds,
+        n_jobs=n_jobs,
+        random_state=random_state,
+        **chain_flags.options(edge_flags),
+    )
+    with on_cluster(scheduler):
+        model.fit(
+            reading.read_layers(files),
+            read_covariates(covariates),
+            annotations=[cg.read_table(path) for path in annotations] if annotations else None,
+        )
+    output.show(partial(show, model), partial(document, model))
+    write(model, output)
+
+
+def write(model: "GaussianChainGraph", output: OutputFlags) -> None:
+    import pandas as pd
+
+    if output.out:
+        tables = {"edges": model.edges(), "modules": model.modules()}
+        if model.path_:
+            path = pd.concat(model.path_, names=["layer"])
+            tables["path"] = path.reset_index(level=1, drop=True)
+        output.write(model, model.graph_, tables)
+
+
+def show(model: "GaussianChainGraph") -> None:
+    layers = model.summary_.values()
+    terminal.table(
+        ["layer", "variables#", "samples#", "used#", "edges in#", "edges within#"],
+        (
+            [s.name, f"{s.n_variables:,}", f"{s.n_samples:,}", f"{s.n_used:,}"]
+            + [f"{n:,}" if s.modelled else "given" for n in (s.n_directed, s.n_undirected)]
+            for s in layers
+        ),
+    )
+    terminal.say()
+    for s in layers:
+        if s.kkt is not None:
+            alphas = {"directed": s.alpha_directed, "undirected": s.alpha_undirected}
+            penalties = ", ".join(f"{kind} {a:.3g}" for kind, a in alphas.items() if a is not None)
+            terminal.say(f"{s.name}: penalties {penalties} ({s.selection})")
+            convex = model.layer_model == "cggm" or not s.parents
+            terminal.say(f"  {wording.certificate(s.kkt, s.converged, convex=convex)}")
+    if model.em_ is not None:
+        end = "converged" if model.em_.converged else "did not converge"
+        terminal.say(
+            f"EM for the missing values {end} in {wording.counted(model.em_.n_steps, 'step')}."
+        )
+
+    strongest = model.edges().groupby(["target_layer", "kind"], sort=False).head(_EDGES_OF_A_KIND)
+    if len(strongest):
+        terminal.say("\nThe strongest edges of each kind", "bold")
+        terminal.table(
+            ["edge", "weight#"],
+            (
+                (
+                    f"{e.source_layer}:{e.source} {ARROWS[e.kind]} {e.target_layer}:{e.target}",
+                    f"{e.weight:.2f}",
+                )
+                for e in strongest.itertuples()
+            ),
+        )
+        terminal.say("\na -> b: a direct effect on a later layer. a -- b: association within one.")
+
+
+def document(model: "GaussianChainGraph") -> dict[str, Any]:
+    return {
+        "notices": model.notices,
+        "layers": [asdict(layer) for layer in model.summary_.values()],
+        "em": model.em_ and {"n_steps": model.em_.n_steps, "converged": model.em_.converged},
+    }

@@ -1,0 +1,61 @@
+"""``chaingraph predict``: one layer of a fitted chain graph, from any others."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from chaingraph.cli import terminal
+from chaingraph.cli.chain_flags import Covariates
+from chaingraph.cli.output import OutputFlags, load_model, records
+from chaingraph.cli.reading import ReadingFlags, layer_files, read_covariates
+from chaingraph.errors import InputError
+
+Model = Annotated[
+    Path, typer.Argument(help="The --out folder of a fit, or its saved result.", metavar="MODEL")
+]
+
+
+def predict(
+    model: Model,
+    layer: Annotated[str, typer.Argument(help="The layer to predict.", metavar="LAYER")],
+    given: Annotated[
+        list[str],
+        typer.Argument(help="What is known of the samples: FILE or NAME=FILE.", metavar="GIVEN..."),
+    ],
+    reading: ReadingFlags,
+    covariates: Covariates = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="Write predictions.csv and standard_deviations.csv here.", metavar="DIR"),
+    ] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print JSON in place of CSV.")] = False,
+) -> None:
+    """Predict a layer of a fitted chain graph from other layers, with standard deviations."""
+    from chaingraph.tables.writing import csv_text
+
+    output, files = OutputFlags(out, json), layer_files(given)
+    output.check(files.values(), ["predictions.csv", "standard_deviations.csv"])
+    fitted = load_model(model)
+    for name, path in files.items():
+        if name not in fitted.columns_:
+            layers = ", ".join(fitted.columns_)
+            raise InputError(f"Say which layer {path} is, as NAME=FILE. The layers are {layers}.")
+    both = fitted.predict(
+        layer, reading.read_layers(files), covariates=read_covariates(covariates), return_std=True
+    )
+    names = "predictions", "standard_deviations"
+    tables = {name: table.rename_axis("id") for name, table in zip(names, both, strict=True)}
+    output.write_tables(tables)
+
+    def show() -> None:
+        if out is None:
+            sys.stdout.write(csv_text(tables["predictions"], index=True))
+        else:
+            terminal.say(
+                f"Predicted {layer} for {len(both[0]):,} samples: {out / 'predictions.csv'}"
+            )
+
+    ids = both[0].index.tolist()
+    output.show(show, lambda: {"ids": ids} | {n: records(table) for n, table in tables.items()})

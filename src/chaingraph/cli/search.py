@@ -1,0 +1,109 @@
+"""``chaingraph search``: the best equivalence classes, or undirected models, of one table."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from chaingraph.cli import search_summary
+from chaingraph.cli.flags import ColumnFlags, EdgeFlags, SearchFlags, Seed, flag, refuse_unused
+from chaingraph.cli.output import OutputFlags
+from chaingraph.cli.reading import ReadingFlags
+from chaingraph.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from chaingraph.equivalence.results import SearchResult
+
+
+def search(
+    file: Annotated[Path, typer.Argument(help="A table with one row a sample.", metavar="FILE")],
+    output: OutputFlags,
+    column_flags: ColumnFlags,
+    search_flags: SearchFlags,
+    edge_flags: EdgeFlags,
+    reading: ReadingFlags,
+    top: Annotated[int, flag("Search", "How many classes to return.", "K")] = 5,
+    bayes_factor: Annotated[
+        float | None, flag("Search", "Return all classes within this factor of the best.", "X")
+    ] = None,
+    edge_probabilities: Annotated[
+        bool | None, flag("Search", "Unless set, they are added under --out where cheap.")
+    ] = None,
+    level: Annotated[
+        float | None, flag("Search", "EH: the level of its tests; 0.05 if unset.", "X")
+    ] = None,
+    random_state: Seed = 0,
+) -> None:
+    """Find the best equivalence classes of DAGs for one table."""
+    import chaingraph as cg
+
+    output.check([file])
+    columns = column_flags.options()
+    if search_flags.method == "eh":
+        refuse_unused("--method eh", replace(search_flags, method="auto"))
+        options = {} if level is None else {"level": level}
+        knowledge = cg.Knowledge(**edge_flags.pairs())
+        _deliver_eh(
+            cg.eh_search(reading.read(file), knowledge=knowledge, **columns, **options), output
+        )
+        return
+    if level is not None:
+        raise InputError("--level is an option of --method eh.")
+    table = reading.read(file)
+    where_cheap: Any = "auto" if output.out else False
+    result = cg.search(
+        table,
+        top=top,
+        bayes_factor=bayes_factor,
+        edge_probabilities=where_cheap if edge_probabilities is None else edge_probabilities,
+        random_state=random_state,
+        **columns,
+        **search_flags.options(edge_flags),
+    )
+    output.show(partial(search_summary.show, result), partial(search_summary.document, result))
+    write(result, output, table, columns)
+
+
+def write(
+    result: "SearchResult", output: OutputFlags, table: "pd.DataFrame", columns: dict[str, Any]
+) -> None:
+    if output.out:
+        tables = search_tables(result) | {"parameters": _parameters(result, table, columns)}
+        output.write(result, result.models[0].oriented, tables)
+
+
+def _deliver_eh(result: Any, output: OutputFlags) -> None:
+    output.show(
+        partial(search_summary.show_eh, result), partial(search_summary.eh_document, result)
+    )
+    if output.out:
+        output.write(result, result.graph if result.models else None, {"edges": result.edges()})
+
+
+def search_tables(result: "SearchResult") -> dict[str, "pd.DataFrame"]:
+    import pandas as pd
+
+    models = [(rank, m.score, m.n_dags, str(m.oriented)) for rank, m in enumerate(result.models, 1)]
+    tables = {
+        "edges": result.edges(),
+        "models": pd.DataFrame(models, columns=["rank", "score", "n_dags", "graph"], dtype=object),
+    }
+    if result.edge_probabilities is not None:
+        tables["edge_probabilities"] = result.edge_probabilities.rename_axis("source")
+    return tables
+
+
+def _parameters(
+    result: "SearchResult", table: "pd.DataFrame", columns: dict[str, Any]
+) -> "pd.DataFrame":
+    from chaingraph.equivalence.parameters import fit_tables, long_table
+    from chaingraph.errors import Notices
+    from chaingraph.graph.dags import to_parents
+    from chaingraph.tables.prepare import prepare_table
+
+    dataset = prepare_table(table, notices=Notices(result.notices), **columns)
+    return long_table(fit_tables(dataset, to_parents(result.models[0].oriented)))

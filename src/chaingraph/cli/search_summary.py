@@ -1,0 +1,168 @@
+"""A search's result for a person, and for a program."""
+
+from collections.abc import Mapping
+from textwrap import shorten
+from typing import TYPE_CHECKING, Any
+
+from chaingraph.cli import terminal
+from chaingraph.errors import listing
+from chaingraph.report import wording
+
+if TYPE_CHECKING:
+    from chaingraph.equivalence.eh import EHResult
+    from chaingraph.equivalence.results import SearchResult
+    from chaingraph.graph import Graph
+
+MOST_ROWS = 25
+ARROWS = {"directed": "->", "undirected": "--"}
+
+_SCORE_NAMES = {"bic": "BIC", "bdeu": "BDeu", "bge": "BGe"}
+_WIDEST_GRAPH = 160
+
+
+def show(result: "SearchResult") -> None:
+    best = result.models[0]
+    score_name = _SCORE_NAMES[str(result.settings["score"])]
+    _show_table(result.column_types, result.n_samples)
+    chosen = " (chosen by auto)" if result.settings["method"] == "auto" else ""
+    terminal.say(f"Method: {result.method}{chosen}")
+    if result.rounds:
+        terminal.table(
+            ["round#", "edges#", "accepted#", "rejected#", "threshold#"],
+            (
+                (number, r.edges, r.accepted, r.rejected, f"{r.threshold:.3f}")
+                for number, r in enumerate(result.rounds, 1)
+            ),
+        )
+
+    size = f"{wording.counted(len(result.score_losses), 'edge')}, {_dags(best.n_dags)}"
+    terminal.say(f"\nBest class: {score_name} {best.score:.3f}, {size}", "bold")
+    _show_edges(result)
+    terminal.say(wording.proof(result.optimal, result.method, result.stopped))
+    terminal.say(wording.lead(result.lead, result.optimal))
+    if len(result.models) > 1:
+        terminal.say(
+            f"\nThe best {wording.counted(len(result.models), 'class', 'classes')}", "bold"
+        )
+        terminal.table(
+            ["rank#", f"{score_name}#", "DAGs#", "against the best"],
+            (
+                (rank, f"{m.score:.3f}", _count(m.n_dags), _changes(best.oriented, m.oriented))
+                for rank, m in enumerate(result.models[:MOST_ROWS], 1)
+            ),
+        )
+    terminal.say("\na -> b: so in every DAG of the class. a -- b: the data cannot tell which way.")
+
+
+def _show_table(column_types: Mapping[str, str], n_samples: int) -> None:
+    terminal.say(f"{wording.counted(len(column_types), 'variable')}, m = {n_samples:,} samples")
+    for kind in "discrete", "gaussian":
+        if chosen := [name for name, own in column_types.items() if own == kind]:
+            terminal.say(f"  {kind}: {listing(chosen, MOST_ROWS)}")
+
+
+def _show_edges(result: "SearchResult") -> None:
+    edges = result.edges().sort_values("score_loss", ascending=False, kind="stable")
+    if edges.empty:
+        terminal.say("  No edges: the variables look independent.")
+        return
+    shown = [column for column in ("score_loss", "probability") if column in edges]
+    terminal.table(
+        ["edge", *(f"{column.replace('_', ' ')}#" for column in shown)],
+        (
+            [f"{e.source} {ARROWS[e.kind]} {e.target}", *(f"{getattr(e, c):.2f}" for c in shown)]
+            for e in edges.head(MOST_ROWS).itertuples()
+        ),
+    )
+    if len(edges) > MOST_ROWS:
+        terminal.say(f"  and {len(edges) - MOST_ROWS:,} weaker edges; --out writes them all")
+
+
+def _count(count: int) -> str:
+    from decimal import Decimal
+
+    return f"{count:,}" if count < 10**9 else f"{Decimal(count):.2e}"
+
+
+def _dags(count: int) -> str:
+    return "1 DAG" if count == 1 else f"{_count(count)} DAGs"
+
+
+def _spelt(graph: "Graph") -> dict[frozenset[str], str]:
+    return {
+        frozenset((a, b)): f"{a} {arrow} {b}"
+        for kind, arrow in ARROWS.items()
+        for a, b in getattr(graph, kind)
+    }
+
+
+def _changes(best: "Graph", other: "Graph") -> str:
+    old, new = _spelt(best), _spelt(other)
+    changes = {
+        "adds": [text for pair, text in new.items() if pair not in old],
+        "drops": [text for pair, text in old.items() if pair not in new],
+        "has": [text for pair, text in new.items() if old.get(pair, text) != text],
+    }
+    parts = (f"{verb} {', '.join(texts)}" for verb, texts in changes.items() if texts)
+    return shorten("; ".join(parts), _WIDEST_GRAPH, placeholder=" ...")
+
+
+def _edges(graph: "Graph") -> dict[str, Any]:
+    return {"directed": graph.directed, "undirected": graph.undirected}
+
+
+def document(result: "SearchResult") -> dict[str, Any]:
+    probabilities = result.edge_probabilities
+    return {
+        "nodes": result.graph.nodes,
+        "column_types": result.column_types,
+        "n_samples": result.n_samples,
+        "method": result.method,
+        "optimal": result.optimal,
+        "stopped": result.stopped,
+        "lead": result.lead,
+        "notices": result.notices,
+        "models": [
+            {
+                "score": m.score,
+                **_edges(m.graph),
+                "n_dags": m.n_dags,
+                "oriented": _edges(m.oriented),
+            }
+            for m in result.models
+        ],
+        "rounds": [
+            {"edges": r.edges, "accepted": r.accepted, "rejected": r.rejected}
+            for r in result.rounds
+        ],
+        "edge_probabilities": None if probabilities is None else probabilities.to_numpy().tolist(),
+    }
+
+
+def show_eh(result: "EHResult") -> None:
+    _show_table(result.column_types, result.n_samples)
+    terminal.say(f"Method: eh, {wording.counted(result.n_tested, 'model')} tested")
+    terminal.say(f"\n{wording.counted(len(result.models), 'minimal accepted model')}", "bold")
+    terminal.table(
+        ["deviance#", "df#", "p#", "edges"],
+        (
+            (f"{m.deviance:.3f}", m.df, f"{m.p_value:.3f}", ", ".join(_spelt(m.graph).values()))
+            for m in result.models[:MOST_ROWS]
+        ),
+    )
+    terminal.say(f"\n{wording.UNDIRECTED_MEANING[0]}")
+
+
+def eh_document(result: "EHResult") -> dict[str, Any]:
+    return {
+        "nodes": list(result.column_types),
+        "column_types": result.column_types,
+        "n_samples": result.n_samples,
+        "method": "eh",
+        "optimal": False,
+        "notices": result.notices,
+        "models": [
+            _edges(m.graph) | {key: value for key, value in vars(m).items() if key != "graph"}
+            for m in result.models
+        ],
+    }

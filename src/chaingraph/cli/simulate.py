@@ -1,0 +1,36 @@
+"""``chaingraph simulate``: three layers drawn from a known chain graph."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from chaingraph.cli import terminal, values
+from chaingraph.cli.flags import Seed
+from chaingraph.cli.output import OutputFlags
+
+
+def simulate(
+    out: Annotated[Path, typer.Option(help="Write the layers and the truth here.", metavar="DIR")],
+    truth: Annotated[str, typer.Option(help="cggm or regression.", metavar="NAME")] = "cggm",
+    n_samples: Annotated[int, typer.Option(help="The number of samples.", metavar="N")] = 600,
+    sizes: Annotated[
+        str, typer.Option(help="The numbers of markers, genes and traits.", metavar="N,N,N")
+    ] = "500,100,50",
+    missing: Annotated[
+        float, typer.Option(help="The share of samples without genes.", metavar="X")
+    ] = 0.0,
+    random_state: Seed = 0,
+) -> None:
+    """Draw markers, genes and traits from a known chain graph."""
+    from chaingraph.datasets import simulate_chain
+
+    output = OutputFlags(out)
+    output.check([])
+    counts: list[Any] = [values.number(size, "--sizes") for size in values.names([sizes])]
+    drawn = simulate_chain(
+        truth, n_samples=n_samples, sizes=counts, missing=missing, random_state=random_state
+    )
+    output.write_tables(drawn.layers | {"true_edges": drawn.edges()})
+    files = " ".join(str(out / f"{layer}.csv") for layer in drawn.layers)
+    terminal.say(f"Wrote the layers and true_edges.csv. Fit them with:\n  chaingraph fit {files}")

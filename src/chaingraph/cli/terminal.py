@@ -1,0 +1,106 @@
+"""Results go to standard output; progress, notices and errors to standard error."""
+
+import time
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+
+from chaingraph import progress
+from chaingraph.errors import DataWarning
+
+_SECONDS_BETWEEN_LOG_LINES = 5
+
+# Markup is off so that a column named "[bold]" stays text.
+_out = Console(markup=False, emoji=False, highlight=False)
+_err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+def say(text: str = "", style: str | None = None) -> None:
+    _out.print(text, style=style, soft_wrap=True)
+
+
+def tell(text: str, style: str | None = None) -> None:
+    _err.print(text, style=style, soft_wrap=True)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print rows, with numbers to the right. A column is numeric if its name ends in ``#``."""
+    grid = Table(box=None, header_style="bold", padding=(0, 0, 0, 2))
+    for name in header:
+        numeric = name.endswith("#")
+        grid.add_column(
+            name.removesuffix("#"),
+            justify="right" if numeric else "left",
+            overflow="fold",
+            no_wrap=numeric,
+        )
+    for row in rows:
+        grid.add_row(*map(str, row))
+    _out.print(grid)
+
+
+@contextmanager
+def listening() -> Iterator[None]:
+    """Show the library's notices, its progress, and the start of any compilation."""
+    bars = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        console=_err,
+        transient=True,
+    )
+    display: progress.Display = partial(_bar, bars) if _err.is_terminal else _log_lines
+    with warnings.catch_warnings(), progress.shown_by(display), _compilation_announced():
+        warnings.simplefilter("default", DataWarning)
+        warnings.showwarning = lambda message, *_, **__: tell(f"Note: {message}", "yellow")
+        yield
+
+
+@contextmanager
+def _bar(bars: Progress, description: str, total: float | None) -> Iterator[progress.Advance]:
+    task = bars.add_task(description, total=total)
+    bars.start()
+    try:
+        yield partial(bars.advance, task)
+    finally:
+        bars.remove_task(task)
+        if not bars.tasks:
+            bars.stop()
+
+
+@contextmanager
+def _log_lines(description: str, total: float | None) -> Iterator[progress.Advance]:
+    done, last_line = 0.0, time.monotonic()
+
+    def advance(amount: float) -> None:
+        nonlocal done, last_line
+        done += amount
+        if time.monotonic() - last_line > _SECONDS_BETWEEN_LOG_LINES:
+            last_line = time.monotonic()
+            tell(f"{description}: {min(done / total, 1):.0%}" if total else f"{description} ...")
+
+    yield advance
+
+
+def _compilation_announced() -> Any:
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        announced = False
+
+        def on_start(self, _: object) -> None:
+            if not self.announced:
+                self.announced = True
+                tell("Compiling for this machine. This takes some seconds, the first time only.")
+
+        def on_end(self, _: object) -> None:
+            """Nothing more to say."""
+
+    return event.install_listener("numba:compile", Announcer())
