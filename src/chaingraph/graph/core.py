@@ -154,6 +154,11 @@ class Graph:
             f"{len(self.undirected):,} undirected edges>"
         )
 
+    def _repr_html_(self) -> str | None:
+        from chaingraph.report.notebook import to_html
+
+        return to_html(self)
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Graph):
             return NotImplemented

@@ -51,7 +51,7 @@ def to_graphml(graph: Graph) -> str:
     """Each edge once, with its kind: several readers refuse GraphML's own mixed graphs."""
     import networkx as nx
 
-    _refuse_names(graph, "GraphML", _UNPRINTABLE, "control characters")
+    _refuse_names(graph, "GraphML", _UNPRINTABLE, "a name with a control character")
     network = to_networkx(graph, both_ways=False)
     # Cytoscape labels nodes by "name" and styles edges by "interaction".
     nx.set_node_attributes(network, {node: node for node in graph.nodes}, "name")
@@ -62,19 +62,27 @@ def to_graphml(graph: Graph) -> str:
 
 
 def to_dot(graph: Graph) -> str:
-    _refuse_names(graph, "DOT", _UNPRINTABLE, "control characters")
-    # Graphviz reads entities in a label, and renames a node that starts with "%".
-    labels = {node: f" [label={_quoted(node.replace('&', '&amp;'))}]" for node in graph.nodes}
+    _refuse_names(graph, "DOT", _UNPRINTABLE, "a name with a control character")
+
+    def label(name: str) -> str:
+        # Graphviz reads entities in a label, and renames a node that starts with "%".
+        return f" [label={_quoted(name.replace('&', '&amp;'))}]" if {*name} & {*"&%\\"} else ""
+
     return _block(
         "digraph",
-        [_quoted(node) + labels[node] * bool(re.search(r"[&%\\]", node)) for node in graph.nodes]
+        [_quoted(node) + label(node) for node in graph.nodes]
         + [f"{_quoted(a)} -> {_quoted(b)}" for a, b in graph.directed]
         + [f"{_quoted(a)} -> {_quoted(b)} [dir=none]" for a, b in graph.undirected],
     )
 
 
 def to_dagitty(graph: Graph) -> str:
-    _refuse_names(graph, "dagitty", _UNPRINTABLE, "control characters")
+    _refuse_names(
+        graph,
+        "dagitty",
+        r"[\x00-\x1f\ud800-\udfff\\]|\A(?:node|edge|graph)\Z",
+        "a name with a backslash or a control character, nor the names node, edge and graph",
+    )
     return _block(
         "pdag" if graph.undirected else "dag",
         [_quoted(node) for node in graph.nodes]
@@ -84,7 +92,9 @@ def to_dagitty(graph: Graph) -> str:
 
 
 def to_bnlearn(graph: Graph) -> str:
-    _refuse_names(graph, "bnlearn's model string", r"[][|:]|\A\Z", "[, ], | or :, or no text")
+    _refuse_names(
+        graph, "bnlearn's model string", r"[][|:]|\A\Z", "an empty name, or one with [, ], | or :"
+    )
     graph.essential()  # refuses a graph that is no class
     names, dag = graph.nodes, graph._member
     terms = [name for node, name in enumerate(names) if not dag.get(node)] + [
@@ -113,4 +123,4 @@ def _block(keyword: str, statements: list[str]) -> str:
 
 def _refuse_names(graph: Graph, format: str, pattern: str, what: str) -> None:
     if names := list(filter(re.compile(pattern).search, graph.nodes)):
-        raise InputError(f"{format} cannot hold a name with {what}. Rename {listing(names)}.")
+        raise InputError(f"{format} cannot hold {what}. Rename {listing(names)}.")

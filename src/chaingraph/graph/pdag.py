@@ -140,9 +140,9 @@ def orient_and_close(graph: Pdag, arrows: Iterable[Pair]) -> list[Pair]:
     made = list(arrows)
     for tail, head in made:
         graph.orient(tail, head)
-    for tail, head in made:  # grows as it is read
+    for _, head in made:  # grows as it is read
         # Every rule that uses this arrow directs a line at one of these nodes.
-        for node in (tail, head, *graph.children[head]):
+        for node in (head, *graph.children[head]):
             for other in list(graph.neighbours[node]):
                 for a, b in ((node, other), (other, node)):
                     if is_forced(graph, a, b):
