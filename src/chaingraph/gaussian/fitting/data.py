@@ -1,0 +1,149 @@
+"""The aligned layers of one fit, and which samples serve which layer."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from chaingraph.gaussian.network import Network
+from chaingraph.gaussian.solver.problem import Penalty
+from chaingraph.tables.layers import Layer, gaps_in
+
+KINDS = ("directed", "undirected")
+
+_LARGE_PRODUCT = 10**9  # multiplications in one pass over a layer's possible edges
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """How one modelled layer is fitted. ``alphas`` holds the penalties that are given, by kind."""
+
+    parents: tuple[str, ...]
+    n_inputs: int
+    n_outputs: int
+    alphas: dict[str, float]
+    directed_weights: sparse.coo_array | None = None
+    undirected_weights: sparse.coo_array | None = None
+
+    def possible(self, kind: str) -> int:
+        """The number of pairs that an edge of this kind could join."""
+        q = self.n_outputs
+        return q * self.n_inputs if kind == "directed" else q * (q - 1) // 2
+
+    @property
+    def open_kinds(self) -> tuple[str, ...]:
+        """The kinds of edge whose penalty is to be selected."""
+        return tuple(kind for kind in KINDS if kind not in self.alphas and self.possible(kind))
+
+    def penalty(self, directed: float, undirected: float) -> Penalty:
+        """These penalties, but for those that are given, with the factors of single edges."""
+        return Penalty(
+            self.alphas.get("directed", directed),
+            self.alphas.get("undirected", undirected),
+            self.directed_weights,
+            self.undirected_weights,
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class ChainData:
+    """Everything that a fit or a resample needs.
+
+    ``baseline`` is the network with no edges. It fixes each column's scale, in resamples too, so
+    that a penalty means the same in all of them.
+    """
+
+    layers: dict[str, Layer]
+    covariates: np.ndarray
+    plans: dict[str, Plan]
+    baseline: Network
+    regression: bool
+    tol: float
+    max_iter: int
+
+    def __sizeof__(self) -> int:
+        """joblib's Dask backend sends an argument just once only if it looks large."""
+        return sum(layer.values.nbytes for layer in self.layers.values())
+
+    def take(self, rows: np.ndarray) -> "ChainData":
+        layers = {name: take_rows(layer, rows) for name, layer in self.layers.items()}
+        return replace(self, layers=layers, covariates=self.covariates[rows])
+
+    @property
+    def large(self) -> bool:
+        pairs = max(p.n_outputs * (p.n_inputs + p.n_outputs) for p in self.plans.values())
+        return len(self.covariates) * pairs > _LARGE_PRODUCT
+
+    @cached_property
+    def serves(self) -> dict[str, np.ndarray]:
+        return samples_serving(self.layers, {n: plan.parents for n, plan in self.plans.items()})
+
+    @cached_property
+    def groups(self) -> tuple[tuple[tuple[str, ...], np.ndarray], ...]:
+        """The samples that serve the same layers: those layers, and the rows."""
+        table = np.column_stack(list(self.serves.values()))
+        return tuple(
+            (
+                tuple(name for name, serves in zip(self.serves, pattern, strict=True) if serves),
+                np.flatnonzero((table == pattern).all(axis=1)),
+            )
+            for pattern in np.unique(table, axis=0)
+            if pattern.any()
+        )
+
+    @cached_property
+    def uncertain(self) -> tuple[str, ...]:
+        """The layers whose fit involves a modelled cell that is missing, and so needs EM."""
+        lacking = {
+            name: serves & gaps_in(self.layers[name].values).any(axis=1)
+            for name, serves in self.serves.items()
+        }
+        return tuple(
+            name
+            for name, plan in self.plans.items()
+            if any(
+                (lacking[member] & self.serves[name]).any()
+                for member in (name, *plan.parents)
+                if member in lacking
+            )
+        )
+
+    def n_used(self, name: str) -> int:
+        return int(self.serves[name].sum())
+
+    def n_observed(self, name: str) -> int:
+        return int((self.serves[name] & self.layers[name].present).sum())
+
+    def with_parents(self, name: str) -> np.ndarray:
+        """Marks the samples that have this layer and all its parents."""
+        family = (name, *self.plans[name].parents)
+        return np.all([self.layers[member].present for member in family], axis=0)
+
+
+def samples_serving(
+    layers: dict[str, Layer], parents: dict[str, tuple[str, ...]]
+) -> dict[str, np.ndarray]:
+    """For each modelled layer, the samples whose likelihood involves its parameters.
+
+    A sample needs each parent, observed or itself modelled, and a cell in or below the layer.
+    """
+    reached: dict[str, np.ndarray] = {}
+    for name, above in parents.items():
+        reached[name] = np.ones_like(layers[name].present)
+        for parent in above:
+            reached[name] &= layers[parent].present | reached.get(parent, False)
+    serves = {name: reached[name] & layers[name].present for name in parents}
+    for name in reversed(parents):
+        for parent in serves.keys() & parents[name]:
+            serves[parent] |= serves[name] & reached[parent]
+    return serves
+
+
+def take_rows(layer: Layer, rows: np.ndarray) -> Layer:
+    """The rows of a layer, still column by column in memory; no copy if they are all of them."""
+    if np.array_equal(rows, np.arange(len(layer.present))):
+        return layer
+    return replace(
+        layer, values=np.take(layer.values.T, rows, axis=1).T, present=layer.present[rows]
+    )

@@ -1,0 +1,150 @@
+"""Fit all layers at fixed penalties or on fixed edges: directly, or by EM where cells are missing.
+
+EM climbs the log-likelihood of the observed cells minus, for each layer, n/2 times its penalty,
+with n the samples that serve it. The M-step starts from the last solution and never ends above it,
+which is all that the ascent property needs (Dempster, Laird and Rubin 1977, Theorem 1).
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from chaingraph import progress
+from chaingraph.gaussian.conditioning import Posterior, condition
+from chaingraph.gaussian.fitting.data import ChainData, take_rows
+from chaingraph.gaussian.fitting.layer import LayerFit, LayerProblem, Target
+from chaingraph.gaussian.fitting.pool import over_layers
+from chaingraph.gaussian.network import Component, Network
+from chaingraph.gaussian.solver.problem import Solution
+from chaingraph.gaussian.summary import EMSummary
+
+ROUGH_TOL = 1e-3
+"""Enough for the fits that only rank candidates."""
+
+_MOST_STEPS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A fit of every modelled layer. ``em`` is None if nothing was missing."""
+
+    fits: dict[str, LayerFit]
+    network: Network
+    em: EMSummary | None = None
+
+    @property
+    def solutions(self) -> dict[str, Solution]:
+        return {name: fit.solution for name, fit in self.fits.items()}
+
+
+class Expectation:
+    """The E-step under one network, taken only if a layer needs it."""
+
+    def __init__(self, data: ChainData, network: Network) -> None:
+        self._data, self._network = data, network
+
+    @cached_property
+    def _posteriors(self) -> list[tuple[np.ndarray, Posterior]]:
+        data, found = self._data, []
+        for names, rows in data.groups:
+            needed = set(names).union(*(data.plans[name].parents for name in names))
+            values = {name: take_rows(data.layers[name], rows).values for name in needed}
+            network = self._network.modelling(names)
+            found.append(
+                (rows, condition(network, values, data.covariates[rows], covariances=True))
+            )
+        return found
+
+    def log_likelihood(self) -> float:
+        return sum(float(posterior.log_likelihood.sum()) for _, posterior in self._posteriors)
+
+    def problem(self, name: str) -> LayerProblem:
+        data, component = self._data, self._network[name]
+        assert isinstance(component, Component)
+        posteriors = self._posteriors if name in data.uncertain else []
+        parts = [(rows, posterior) for rows, posterior in posteriors if name in posterior.means]
+        extras = [posterior.extra_rows(component) for _, posterior in parts]
+        filled = {}
+        for member in data.plans.keys() & (name, *component.parents):
+            layer = data.layers[member]
+            values = layer.floats()
+            np.copyto(values, self._network[member].means, where=np.isnan(values))
+            for rows, posterior in parts:
+                if member in posterior.means:
+                    values[rows] = posterior.means[member]
+            below = [e.get(member, np.zeros((len(e[name]), values.shape[1]))) for e in extras]
+            filled[member] = np.vstack([values[data.serves[name]], *below])
+        return LayerProblem(data, name, filled)
+
+
+def estimate(
+    data: ChainData,
+    targets: Mapping[str, Target],
+    *,
+    tol: float,
+    start: Estimate | None = None,
+    description: str = "Fitting",
+) -> Estimate:
+    """Fit each layer to its target. A layer that needs no EM may keep its fit in ``start``."""
+    current = start or Estimate({}, data.baseline)
+    certain = {name: target for name, target in targets.items() if name not in data.uncertain}
+    if certain:
+        with progress.step(f"{description} layers", len(certain)) as advance:
+            current = _maximise(Expectation(data, current.network), current, certain, tol, advance)
+    if len(certain) == len(targets):
+        return current
+    with progress.step(f"{description} by EM") as advance:
+        return _climb(data, {name: targets[name] for name in data.uncertain}, current, tol, advance)
+
+
+def _climb(
+    data: ChainData,
+    targets: Mapping[str, Target],
+    current: Estimate,
+    tol: float,
+    advance: progress.Advance,
+) -> Estimate:
+    """Step until the parameters move by about 10 ``tol``, solving more exactly as they slow."""
+    cells = sum(data.n_used(name) * data.plans[name].n_outputs for name in targets)
+    expected = Expectation(data, current.network)
+    objective: list[float] = []
+    accuracy, converged = max(tol, 1e-2), False
+    while len(objective) < _MOST_STEPS and not converged:
+        current = _maximise(expected, current, targets, accuracy)
+        expected = Expectation(data, current.network)
+        objective.append(expected.log_likelihood() - _penalty(data, current))
+        if len(objective) > 1:
+            # The gain is quadratic in the step.
+            step = (abs(objective[-1] - objective[-2]) / cells) ** 0.5
+            converged = accuracy == tol and step <= 10 * tol
+            accuracy = max(tol, min(accuracy, step / 10))
+        advance(1)
+    return replace(current, em=EMSummary(len(objective), converged, tuple(objective)))
+
+
+def with_fits(estimate: Estimate, fits: Mapping[str, LayerFit]) -> Estimate:
+    layers = (fits[la.name].component if la.name in fits else la for la in estimate.network.layers)
+    return Estimate({**estimate.fits, **fits}, Network(tuple(layers)), estimate.em)
+
+
+def _maximise(
+    expected: Expectation,
+    current: Estimate,
+    targets: Mapping[str, Target],
+    tol: float,
+    advance: progress.Advance | None = None,
+) -> Estimate:
+    def fit(name: str) -> LayerFit:
+        problem = expected.problem(name)
+        return problem.fit(problem.solve(targets[name], current.solutions.get(name), tol))
+
+    return with_fits(current, over_layers(fit, list(targets), advance))
+
+
+def _penalty(data: ChainData, estimate: Estimate) -> float:
+    return sum(
+        data.n_used(name) / 2 * (solution.objective - solution.loss)
+        for name, solution in estimate.solutions.items()
+    )

@@ -1,0 +1,141 @@
+"""One layer's turn: from its filled-in samples to a solution, and on to a network component."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from chaingraph.gaussian import mrce_solver
+from chaingraph.gaussian.fitting.data import ChainData, take_rows
+from chaingraph.gaussian.network import Component, Factor
+from chaingraph.gaussian.solver import ascent
+from chaingraph.gaussian.solver.inputs import Inputs
+from chaingraph.gaussian.solver.problem import Penalty, Problem, Solution
+
+
+@dataclass(frozen=True, eq=False)
+class Support:
+    """Fit the nonzero entries of ``edges`` with no penalty, but for a ``ridge`` on the diagonal."""
+
+    edges: Solution
+    ridge: float = 0.0
+
+
+Target = Penalty | Support
+
+
+@dataclass(frozen=True, eq=False)
+class Centring:
+    """The means of standardised columns, and their slopes on the centred covariates."""
+
+    means: np.ndarray
+    scales: np.ndarray
+    slopes: np.ndarray
+
+    @classmethod
+    def of(cls, view: Inputs) -> "Centring":
+        return cls(view.means, view.scales, view.slopes)
+
+    def offsets(self) -> np.ndarray:
+        """Columns by (mean, slopes), in standard deviations."""
+        return np.c_[self.means, self.slopes.T] / self.scales[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class LayerFit:
+    """A solution on the standardised scale, and the same distribution in the data's units."""
+
+    solution: Solution
+    component: Component
+    inputs: Centring
+    outputs: Centring
+
+
+class LayerProblem:
+    """A layer's (expected) statistics, ready to be solved at many penalties.
+
+    ``filled`` replaces the values of layers that have gaps, in the samples that serve this one.
+    Below those samples come rows R whose R'R is the summed conditional covariance.
+    """
+
+    def __init__(self, data: ChainData, name: str, filled: Mapping[str, np.ndarray]) -> None:
+        self._data, self._name = data, name
+        rows = np.flatnonzero(data.serves[name])
+        parents = data.plans[name].parents
+        blocks = {
+            member: filled[member]
+            if member in filled
+            else take_rows(data.layers[member], rows).values
+            for member in (*parents, name)
+        }
+
+        def view(names: tuple[str, ...]) -> Inputs:
+            return Inputs(
+                [blocks[member] for member in names],
+                n_samples=len(rows),
+                n_rows=max(map(len, blocks.values())),
+                covariates=data.covariates[rows],
+                scales=np.concatenate([[], *(data.baseline[member].scales for member in names)]),
+            )
+
+        inputs, outputs = view(parents), view((name,))
+        self.problem = Problem(inputs, outputs.columns(), len(rows))
+        self._inputs, self._outputs = Centring.of(inputs), Centring.of(outputs)
+        if outputs.constant.any():
+            # A rare value can be absent from a resample. Its column then stands alone.
+            flat = np.flatnonzero(outputs.constant)
+            self.problem.covariance[flat, flat] = 1
+
+    def solve(self, target: Target, start: Solution | None, tol: float) -> Solution:
+        solver = mrce_solver if self._data.regression else ascent
+        if isinstance(target, Support):
+            return solver.refit(
+                self.problem,
+                target.edges,
+                start=start,
+                tol=tol,
+                **({"diagonal": target.ridge} if target.ridge else {}),
+            )
+        return solver.solve(
+            self.problem, target, start=start, tol=tol, max_iter=self._data.max_iter
+        )
+
+    def fit(self, solution: Solution) -> LayerFit:
+        """Undo the scaling, and recover the intercept and the covariates' coefficients."""
+        regression, scales = self._data.regression, self._outputs.scales
+        push = solution.direct @ self._inputs.offsets()
+        if solution.direct.nnz and not regression:
+            push = Factor(solution.precision).solve(push)
+        offsets = scales[:, None] * (self._outputs.offsets() - push)
+        component = replace(
+            self._data.baseline[self._name],
+            precision=_scaled(solution.precision, 1 / scales, 1 / scales),
+            weights=_scaled(
+                solution.direct, scales if regression else 1 / scales, 1 / self._inputs.scales
+            ),
+            intercept=offsets[:, 0] - offsets[:, 1:] @ self.problem.inputs.covariate_means,
+            covariate_coef=offsets[:, 1:],
+        )
+        assert isinstance(component, Component)
+        return LayerFit(solution, component, self._inputs, self._outputs)
+
+
+def edge_keys(solution: Solution, kind: str) -> np.ndarray:
+    """Each edge of one kind as ``output * sources + source``; an undirected one appears once."""
+    matrix = solution.direct if kind == "directed" else sparse.triu(solution.precision, k=1)
+    return np.ravel_multi_index([i.astype(np.int64) for i in matrix.nonzero()], matrix.shape)
+
+
+def count_edges(solution: Solution, kind: str) -> int:
+    if kind == "directed":
+        return int(np.count_nonzero(solution.direct.data))
+    return int(np.count_nonzero(solution.precision.data) - solution.precision.shape[0]) // 2
+
+
+def _scaled(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> sparse.csr_array:
+    entries = matrix.tocoo()
+    data = entries.data * (rows[entries.row] * columns[entries.col])
+    result = sparse.csr_array((data, entries.coords), shape=matrix.shape)
+    result.eliminate_zeros()
+    return result

@@ -1,0 +1,65 @@
+"""Refit the layers on some of the samples along a path of penalties: folds, StARS, stability."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from chaingraph.errors import InputError
+from chaingraph.gaussian.fitting.data import ChainData
+from chaingraph.gaussian.fitting.em import ROUGH_TOL, Estimate, Expectation, estimate
+from chaingraph.gaussian.fitting.layer import LayerFit
+from chaingraph.gaussian.fitting.pool import over_layers
+from chaingraph.gaussian.solver.problem import Penalty, Solution
+
+_FEWEST_SAMPLES = 10
+
+
+def shuffled(data: ChainData, rng: np.random.Generator) -> np.ndarray:
+    """The samples in use, at random but grouped by the layers they have.
+
+    So any evenly spaced choice from them gets its share of each layer.
+    """
+    rows = rng.permutation(np.flatnonzero(np.any(list(data.serves.values()), axis=0)))
+    return rows[np.lexsort([layer.present[rows] for layer in data.layers.values()])]
+
+
+def subsample(data: ChainData, share: float, rng: np.random.Generator) -> np.ndarray:
+    """The sorted rows of a share of the samples, drawn without replacement."""
+    rows = shuffled(data, rng)
+    return np.sort(rows[np.arange(rng.random() / share, len(rows), 1 / share).astype(int)])
+
+
+def check_enough(data: ChainData, names: Sequence[str], purpose: str, least: int = 0) -> None:
+    least = max(least, _FEWEST_SAMPLES)
+    for name in names:
+        if (count := int(data.with_parents(name).sum())) < least:
+            raise InputError(
+                f"{purpose} needs at least {least} samples that have layer {name!r} and its "
+                f"parents, but there are {count}."
+            )
+
+
+def anchor(part: ChainData, penalties: Mapping[str, Penalty], start: Estimate | None) -> Estimate:
+    """The subsample's own fit, for its E-step. That of all samples would leak the others."""
+    targets = {name: penalties[name] for name in part.uncertain}
+    return estimate(part, targets, tol=ROUGH_TOL, start=start, description="Starting")
+
+
+def along_paths(
+    part: ChainData,
+    under: Estimate,
+    paths: Mapping[str, Sequence[Penalty]],
+    starts: Mapping[str, Solution] | None = None,
+) -> dict[str, list[LayerFit]]:
+    """Fit each layer at each penalty of its path, from the fit before, with one E-step for all."""
+    expected = Expectation(part, under.network)
+
+    def walk(name: str) -> list[LayerFit]:
+        problem, fits = expected.problem(name), []
+        solution = (starts or {}).get(name)
+        for penalty in paths[name]:
+            solution = problem.solve(penalty, solution, ROUGH_TOL)
+            fits.append(problem.fit(solution))
+        return fits
+
+    return over_layers(walk, list(paths))

@@ -1,0 +1,225 @@
+"""The default rule: fit at light penalties, drop the weak edges, and refit the rest unpenalised.
+
+No pair of penalties recovers both kinds of edge, because shrinkage of the strong edges is made up
+for by false ones. Those are weak, so a threshold removes them. The two thresholds minimise
+
+    -2 log-likelihood + (u + d) ln n + 2 u ln q + d ln(pq)
+
+over the refits, with u undirected and d directed edges (Foygel and Drton 2010).
+"""
+
+from dataclasses import dataclass, replace
+from math import log, pi
+
+import numpy as np
+from scipy import sparse
+
+from chaingraph import progress
+from chaingraph.gaussian.fitting.data import KINDS, ChainData
+from chaingraph.gaussian.fitting.em import ROUGH_TOL, Estimate, Expectation, estimate, with_fits
+from chaingraph.gaussian.fitting.layer import LayerFit, LayerProblem, Support, Target, count_edges
+from chaingraph.gaussian.fitting.pool import over_layers
+from chaingraph.gaussian.selection import common
+from chaingraph.gaussian.solver.problem import Penalty, Solution
+
+_THRESHOLDS = 0.8 ** np.arange(-8, 26)  # from 6 down to 0.004
+_FIRST_THRESHOLD = 0.2
+_PATIENCE = 2
+_LIGHTER, _MOST_ROUNDS = 0.6, 4
+_RIDGE = 1e-3
+
+Point = tuple[int, int]
+
+
+def select_by_ebic(data: ChainData) -> common.Selection:
+    penalties = common.light_penalties(data)
+    names, targets = common.open_layers(data), dict(penalties)
+    choices: dict[str, _Choice] = {}
+    light = None
+    for turn in range(1, _MOST_ROUNDS + 1):
+        light = estimate(data, targets, tol=data.tol, start=light)
+        choices |= _choose(data, [name for name in names if name in targets], light, penalties)
+        lighter = {n: choices[n].lighter(penalties[n]) for n in names if choices[n].exhausted}
+        if not lighter or turn == _MOST_ROUNDS:
+            break
+        penalties |= lighter
+        coupled = data.uncertain if lighter.keys() & data.uncertain else ()
+        targets = {name: penalties[name] for name in (*lighter, *coupled)}
+    assert light is not None
+    supports: dict[str, Target] = {name: penalties[name] for name in data.uncertain}
+    supports |= {name: choice.support for name, choice in choices.items()}
+    start = with_fits(light, {name: choice.fit for name, choice in choices.items()})
+    final = estimate(data, supports, tol=data.tol, start=start, description="Refitting")
+    return common.Selection(
+        final,
+        penalties,
+        final.solutions | {name: light.solutions[name] for name in names},
+        {name: common.path_table(c.rows, c.chosen) for name, c in choices.items()},
+        {name: choice.thresholds for name, choice in choices.items()},
+        tuple(text for choice in choices.values() for text in choice.notices),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Choice:
+    """``exhausted`` names the kinds of which every candidate was kept, so that more may be due."""
+
+    support: Support
+    fit: LayerFit
+    thresholds: dict[str, float]
+    exhausted: tuple[str, ...]
+    rows: list[dict[str, float]]
+    chosen: int
+    notices: list[str]
+
+    def lighter(self, penalty: Penalty) -> Penalty:
+        directed, undirected = (_LIGHTER if kind in self.exhausted else 1 for kind in KINDS)
+        return replace(
+            penalty,
+            directed=directed * penalty.directed,
+            undirected=undirected * penalty.undirected,
+        )
+
+
+def _choose(
+    data: ChainData, names: list[str], light: Estimate, penalties: dict[str, Penalty]
+) -> dict[str, _Choice]:
+    expected = Expectation(data, light.network)
+
+    def choose(name: str) -> _Choice:
+        problem, solution = expected.problem(name), light.solutions[name]
+        search = _Search(data, name, problem, solution, 0.0)
+        if (best := search.descend()) is None:
+            search = _Search(data, name, problem, solution, _RIDGE)
+            best = search.descend()
+        assert best is not None
+        return search.choice(best, penalties[name])
+
+    with progress.step("Choosing edges by EBIC", len(names)) as advance:
+        return over_layers(choose, names, advance)
+
+
+class _Candidates:
+    """The edges of one kind in the penalised fit, and the thresholds that tell them apart."""
+
+    def __init__(
+        self, edges: sparse.coo_array, factors: sparse.coo_array | None, selected: bool
+    ) -> None:
+        self._edges = edges
+        self._sizes = abs(edges.data)
+        if factors is not None:
+            keys = np.ravel_multi_index(factors.coords, edges.shape)[factors.data == 0]
+            self._sizes[np.isin(np.ravel_multi_index(edges.coords, edges.shape), keys)] = np.inf
+        self.n_free = int(np.isfinite(self._sizes).sum())
+        top = self._sizes[np.isfinite(self._sizes)].max(initial=0)
+        grid = np.r_[top, _THRESHOLDS[top > _THRESHOLDS], 0] if selected else np.zeros(1)
+        counts = (self._sizes > grid[:, None]).sum(axis=1)
+        self.thresholds = grid[np.unique(counts, return_index=True)[1]]
+        self.first = int(np.argmin(abs(self.thresholds - _FIRST_THRESHOLD)))
+
+    def above(self, step: int) -> sparse.csr_array:
+        kept = self._sizes > self.thresholds[step]
+        rows, columns = self._edges.row[kept], self._edges.col[kept]
+        return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=self._edges.shape)
+
+
+class _Search:
+    """Descend on the lattice of threshold pairs, one kind at a time."""
+
+    def __init__(
+        self, data: ChainData, name: str, problem: LayerProblem, light: Solution, ridge: float
+    ) -> None:
+        self._name, self._plan, self._n = name, data.plans[name], data.n_observed(name)
+        self._problem, self._ridge = problem, ridge
+        root = sparse.diags_array(light.precision.diagonal() ** -0.5)
+        rows = sparse.diags_array(1 / root.diagonal()) if data.regression else root
+        edges = (rows @ light.direct).tocoo(), sparse.triu(root @ light.precision @ root, k=1)
+        factors = self._plan.directed_weights, self._plan.undirected_weights
+        self._kinds = [
+            _Candidates(edges[axis], factors[axis], kind in self._plan.open_kinds)
+            for axis, kind in enumerate(KINDS)
+        ]
+        self._refits: dict[Point, Solution] = {}
+        self._values: dict[Point, float] = {}
+
+    def descend(self) -> Point | None:
+        """The best pair; or None if, without a ridge, a refit has no maximum."""
+        best, last = (self._kinds[0].first, self._kinds[1].first), None
+        if not self._try(best, best):
+            return None
+        while best != last:
+            last = best
+            for axis, direction in (1, 1), (1, -1), (0, 1), (0, -1):
+                point, worse = best, 0
+                while worse < _PATIENCE and (onward := self._next(point, axis, direction)):
+                    if not self._try(onward, point):
+                        return None
+                    point = onward
+                    worse += 1
+                    if self._values[point] < self._values[best]:
+                        best, worse = point, 0
+        return best
+
+    def choice(self, best: Point, penalty: Penalty) -> _Choice:
+        exhausted, notices = [], []
+        for step, candidates, kind in zip(best, self._kinds, KINDS, strict=True):
+            if kind not in self._plan.open_kinds:
+                continue
+            count = count_edges(self._refits[best], kind)
+            if step == len(candidates.thresholds) - 1 and count < self._plan.possible(kind):
+                exhausted.append(kind)
+            if not count:
+                notices.append(common.at_sparse_edge("EBIC", self._name, kind))
+            elif kind in exhausted and candidates.n_free:
+                alpha = getattr(penalty, kind)
+                notices.append(common.at_dense_edge("EBIC", self._name, kind, alpha))
+        if self._ridge:
+            notices.append(
+                f"In layer {self._name!r}, some columns are almost exactly given by others, so the "
+                f"refit adds {self._ridge:.1%} to each variance."
+            )
+        return _Choice(
+            self._support(best),
+            self._problem.fit(self._refits[best]),
+            {k: t for k, t in self._thresholds(best).items() if k in self._plan.open_kinds},
+            tuple(exhausted),
+            [self._row(point, penalty) for point in self._values],
+            list(self._values).index(best),
+            notices,
+        )
+
+    def _next(self, point: Point, axis: int, direction: int) -> Point | None:
+        step = point[axis] + direction
+        if not 0 <= step < len(self._kinds[axis].thresholds):
+            return None
+        return (point[0], step) if axis else (step, point[1])
+
+    def _support(self, point: Point) -> Support:
+        upper = self._kinds[1].above(point[1])
+        links = upper + upper.T + sparse.eye_array(self._plan.n_outputs)
+        return Support(Solution(links.tocsr(), self._kinds[0].above(point[0])), self._ridge)
+
+    def _try(self, point: Point, neighbour: Point) -> bool:
+        if point not in self._values:
+            refit = self._problem.solve(
+                self._support(point), self._refits.get(neighbour), ROUGH_TOL
+            )
+            if not refit.converged and not self._ridge:
+                return False
+            n, p, q = self._n, self._plan.n_inputs, self._plan.n_outputs
+            d, u = (count_edges(refit, kind) for kind in KINDS)
+            size = (u + d) * log(n) + 2 * u * log(q) + d * log(max(p, 1) * q)
+            self._refits[point] = refit
+            self._values[point] = n * (refit.objective + q * log(2 * pi)) + size
+        return True
+
+    def _thresholds(self, point: Point) -> dict[str, float]:
+        return {k: float(self._kinds[axis].thresholds[point[axis]]) for axis, k in enumerate(KINDS)}
+
+    def _row(self, point: Point, penalty: Penalty) -> dict[str, float]:
+        return {
+            **{f"alpha_{kind}": getattr(penalty, kind) for kind in KINDS},
+            **{f"threshold_{kind}": value for kind, value in self._thresholds(point).items()},
+            **{f"n_{kind}": count_edges(self._refits[point], kind) for kind in KINDS},
+            "criterion": self._values[point],
+        }

@@ -1,0 +1,50 @@
+"""What a fitted chain graph says of itself: its layers, and the course of EM."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class LayerSummary:
+    """One layer of a fitted chain graph. A given first layer has no penalties and no ``kkt``.
+
+    Attributes:
+        n_samples: The samples that have this layer.
+        n_used: The samples behind its fit. With EM this can exceed ``n_samples``.
+        n_gaps: The empty cells among the samples that have it.
+        selection: ``"given"``, or the rule that chose a penalty.
+        threshold_directed, threshold_undirected: With EBIC, the weight in the penalised fit
+            that an edge had to exceed.
+        kkt: The optimality violation of the penalised fit.
+    """
+
+    name: str
+    modelled: bool
+    parents: tuple[str, ...]
+    n_variables: int
+    n_samples: int
+    n_used: int
+    n_gaps: int
+    transform: str | None = None
+    selection: str | None = None
+    alpha_directed: float | None = None
+    alpha_undirected: float | None = None
+    threshold_directed: float | None = None
+    threshold_undirected: float | None = None
+    n_directed: int = 0
+    n_undirected: int = 0
+    kkt: float | None = None
+    converged: bool = True
+
+
+@dataclass(frozen=True)
+class EMSummary:
+    """The last run of EM, during which the penalties (or, with EBIC, the edges) were fixed.
+
+    Attributes:
+        objective: The log-likelihood of the observed cells after each step, summed over
+            samples, less the penalties. It never falls.
+    """
+
+    n_steps: int
+    converged: bool
+    objective: tuple[float, ...] = field(repr=False)

@@ -1,0 +1,36 @@
+"""The rank-normal transform, remembered so that new samples land on the same scale."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import ndtri
+
+
+@dataclass(frozen=True, eq=False)
+class RankNormal:
+    """Sends a value of rank r among n to the normal quantile of (r - 1/2) / n; ties share a rank.
+
+    New values are interpolated, and those beyond the training range take its ends.
+    """
+
+    ordered: np.ndarray = field(repr=False)  # each training column, sorted, with its gaps last
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "RankNormal":
+        return cls(np.sort(values, axis=0))
+
+    def forward(self, values: np.ndarray) -> np.ndarray:
+        return self._mapped(values, 1)
+
+    def inverse(self, scores: np.ndarray) -> np.ndarray:
+        return self._mapped(scores, -1)
+
+    def _mapped(self, values: np.ndarray, direction: int) -> np.ndarray:
+        result = np.empty(values.shape, order="F")
+        for j, column in enumerate(self.ordered.T):
+            levels, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+            scores = ndtri((counts.cumsum() - counts / 2) / counts.sum())
+            known, wanted = (levels, scores)[::direction]
+            result[:, j] = np.interp(values[:, j], known, wanted) if len(known) else np.nan
+        result[np.isnan(values)] = np.nan
+        return result
