@@ -21,7 +21,7 @@ class CountScore(SetScore):
     """A score of the counts c in the q cells of a set's table, with m samples in all.
 
     BIC, where ``prior_size`` is 0: h = sum(c ln c) - m ln m - penalty * (q - 1).
-    BDeu, with a = ``prior_size``: h = sum(lgamma(a/q + c) - lgamma(a/q)) - lgamma(a + m) + lgamma(a).
+    BDeu, for ``prior_size`` a: h = sum(lgamma(a/q + c) - lgamma(a/q)) - lgamma(a + m) + lgamma(a).
 
     ``codes`` (int32, variables by distinct rows) occur ``weights`` (int64) times.
     """

@@ -177,7 +177,7 @@ def _split(
 def _total(
     tally: np.ndarray, span: int, alone: int, q: float, prior_size: float, memo: np.ndarray
 ) -> float:
-    """Sum the terms of the counts. ``memo`` keeps those of small counts, with the q they are for."""
+    """Sum the terms of the counts. ``memo`` keeps those of small counts, each with its q."""
     log_share, key, row = 0.0, 0.0, 0
     if prior_size:
         log_share, key = log(prior_size) - log(q), q
