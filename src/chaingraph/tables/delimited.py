@@ -8,7 +8,7 @@ import lzma
 import re
 import zipfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress, islice
 from pathlib import Path
 from typing import Any
@@ -20,12 +20,12 @@ import pandas as pd
 
 from chaingraph.errors import InputError, Notices, listing
 from chaingraph.tables.layout import SAMPLE_ROWS, Header, find_header, name_columns
-from chaingraph.tables.numerals import evident_decimal
+from chaingraph.tables.numerals import evident_decimal, is_number
 from chaingraph.tables.values import Rules, with_columns
 
 MAX_BYTES = 2 * 10**9
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _USUAL = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".raw": " \t"}
 _LOSES_DIGITS = re.compile(rb"0(?<![\w.]0)\d+(?![\w.])|\d(?<![\w.]\d)\d{15,}(?![\w.])")
@@ -92,18 +92,31 @@ def read_delimited(
     delimiter: str | None,
     encoding: str | None,
     header_row: int | None,
-) -> pd.DataFrame:
-    """Return the named columns, indexed by row number in the file."""
+) -> tuple[pd.DataFrame, Rules]:
+    """Return the named columns, indexed by row number, and the rules with any decimal comma."""
     text = _split(_decode(path, encoding, notices), delimiter, path, notices)
     top = islice(text.rows(), SAMPLE_ROWS + (header_row or 0))
     rows = [[cell.strip() for cell in row] for row in top]
     header = find_header(rows, header_row, path.name, notices)
-    body = rows[header.rows_above_data :]
-    decimal = rules.decimal or evident_decimal([cell for row in body for cell in row[:200]])
-    if decimal == "," != rules.decimal:
-        notices.add(f"Read {path.name} with decimal commas. If it has none, pass decimal='.'.")
-    frame = _body(text, header, decimal or ".", rules, path.name, notices)
-    return name_columns(frame, header, path.name, notices)
+    if rules.decimal is None:
+        cells = [cell for row in rows[header.rows_above_data :] for cell in row[:200]]
+        rules = replace(rules, decimal=_decimal(cells, text.delimiter, path.name, notices))
+    frame = _body(text, header, rules, path.name, notices)
+    return name_columns(frame, header, path.name, notices), rules
+
+
+def _decimal(cells: list[str], delimiter: str, file: str, notices: Notices) -> str | None:
+    mark = evident_decimal(cells)
+    if mark == ",":
+        notices.add(f"Read {file} with decimal commas. If it has none, pass decimal='.'.")
+        return mark
+    doubtful = [cell for cell in cells if "." in cell and is_number(cell)] if mark is None else []
+    if doubtful and delimiter == ";":
+        notices.add(
+            f"Read the point in {doubtful[0]!r} in {file} as a decimal mark. "
+            "If it separates thousands, pass decimal=','."
+        )
+    return None
 
 
 def _decode(path: Path, encoding: str | None, notices: Notices) -> bytes:
@@ -118,12 +131,22 @@ def _decode(path: Path, encoding: str | None, notices: Notices) -> bytes:
                     "Save it as Parquet, or genotypes as PLINK .bed."
                 )
     text = data.getvalue().decode(encoding) if encoding else _guess(data.getvalue(), path, notices)
+    if "\0" in text:
+        notices.add(f"Ignored the NUL characters in {path.name}. If it is UTF-16, pass encoding.")
+        text = text.replace("\0", "")
     return text.removeprefix("\ufeff").encode().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def _guess(data: bytes, path: Path, notices: Notices) -> str:
+    # A table is no prose, and judging it as such takes good UTF-8 for a Windows encoding. With
+    # one character to judge, the first encoding that decodes the whole file wins.
     match = charset_normalizer.from_bytes(
-        data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
+        data,
+        steps=1,
+        chunk_size=1,
+        threshold=1e9,
+        cp_isolation=_ENCODINGS,
+        preemptive_behaviour=False,
     ).best()
     if match is None:
         raise InputError(
@@ -171,9 +194,7 @@ def _clipped(line: str) -> str:
     return line[: line.rindex('"')] if line.count('"') % 2 else line
 
 
-def _body(
-    text: _Text, header: Header, decimal: str, rules: Rules, file: str, notices: Notices
-) -> pd.DataFrame:
+def _body(text: _Text, header: Header, rules: Rules, file: str, notices: Notices) -> pd.DataFrame:
     skipped = header.rows_above_data
     lengths = np.fromiter(map(len, islice(text.rows(), skipped, None)), dtype=np.int64)
     notes = _check_lengths(text, header, lengths, file)
@@ -181,7 +202,7 @@ def _body(
         raise InputError(f"{file} has column names but no rows.")
     width = min(len(header.names), int(lengths.max()))
     options = {"skiprows": skipped, "names": range(width), "na_values": rules.missing}
-    frame = text.parse(usecols=range(width), decimal=decimal, **options)
+    frame = text.parse(usecols=range(width), decimal=rules.decimal or ".", **options)
     if _LOSES_DIGITS.search(text.data):
         frame = _keep_digits(frame, text, options)
     frame.index = pd.RangeIndex(skipped + 1, skipped + 1 + len(frame))

@@ -21,7 +21,7 @@ def read_workbook(
     grid = np.array(cells, dtype=object)[header.rows_above_data :]
     grid[grid == ""] = np.nan
     numbers = pd.RangeIndex(header.rows_above_data + 1, len(cells) + 1)
-    body = pd.DataFrame(grid, index=numbers, dtype=object).dropna(how="all")
+    body = pd.DataFrame(grid, index=numbers, dtype=object)
     return name_columns(body, header, path.name, notices)
 
 
@@ -31,11 +31,13 @@ def _sheet_cells(path: Path, sheet: str | int | None, notices: Notices) -> list[
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
         names = book.sheet_names
         if sheet is None:
-            filled = [name for name in names if book.get_sheet_by_name(name).height]
-            sheet = (filled or names)[0]
-            if len(filled) > 1:
+            sheets = [book.get_sheet_by_name(name) for name in names]
+            sizes = {each.name: each.height * each.width for each in sheets}
+            # The first that is more than a cover note.
+            sheet = next(name for name in names if 10 * sizes[name] >= max(sizes.values()))
+            if others := [name for name in names if sizes[name] and name != sheet]:
                 notices.add(
-                    f"Read sheet {sheet!r} of {path.name}. It also has {listing(filled[1:])}: "
+                    f"Read sheet {sheet!r} of {path.name}. It also has {listing(others)}: "
                     "to read another, pass sheet."
                 )
         elif str(sheet) not in names:

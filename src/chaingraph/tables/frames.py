@@ -10,21 +10,23 @@ import pandas as pd
 from chaingraph.errors import InputError, listing, unknown
 
 
-def as_frame(table: Any) -> pd.DataFrame:
+def as_frame(table: Any, title: str = "The table") -> pd.DataFrame:
     """Take a pandas or polars frame, a NumPy array or a dict of columns, and leave it unchanged."""
     if isinstance(table, str | os.PathLike):
-        raise InputError(f"Expected a table, not the path {str(table)!r}. Call read_table on it.")
+        raise InputError(f"{title} is given as the path {str(table)!r}. Call read_table on it.")
     try:
         frame = _convert(table)
     except (ValueError, TypeError) as error:
-        raise InputError(f"This {type(table).__name__} is not a table: {error}") from error
+        raise InputError(
+            f"{title} cannot be a {type(table).__name__} like this: {error}"
+        ) from error
     if isinstance(table, np.ndarray):
         frame.attrs["array"] = True
     if frame.empty:
-        raise InputError(f"The table has no {'columns' if len(frame) else 'rows'}.")
+        raise InputError(f"{title} has no {'columns' if len(frame) else 'rows'}.")
     if frame.columns.inferred_type != "string":
         frame.columns = pd.Index([str(name) for name in frame.columns])
-    check_distinct(frame.columns, "The table has more than one column named")
+    check_distinct(frame.columns, f"{title} has more than one column named")
     return frame
 
 

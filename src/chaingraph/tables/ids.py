@@ -1,6 +1,6 @@
 """Find each table's sample ids: in its index, in a column or, with genes in rows, in its header."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -29,7 +29,7 @@ def keys_of(labels: pd.Index) -> list[str]:
     return [as_text(label) for label in labels.tolist()]
 
 
-def is_positional(index: pd.Index) -> bool:
+def _is_positional(index: pd.Index) -> bool:
     return index.name is None and index.equals(pd.RangeIndex(len(index)))
 
 
@@ -44,6 +44,8 @@ def index_by_id(
         title: _not_variables(_places(frame), frame, variables.get(title, ()))
         for title, frame in tables.items()
     }
+    if any(options[0].where == "position" for options in places.values()):
+        places = {title: _or_by_index(places[title], frame) for title, frame in tables.items()}
     chosen = _agreeing(places)
     _check_positions(tables, chosen, notices)
     indexed = {}
@@ -52,7 +54,7 @@ def index_by_id(
         elsewhere = frozenset[str]().union(*others)
         indexed[title] = _moved_to_index(title, tables[title], place, elsewhere, notices)
         if elsewhere:
-            _check_overlap(title, indexed[title].index, elsewhere, place.where == "header", notices)
+            _check_overlap(title, indexed[title], elsewhere, place.where == "header", notices)
     return indexed
 
 
@@ -75,20 +77,41 @@ def _could_label(column: pd.Series) -> bool:
 
 def _places(frame: pd.DataFrame) -> list[_Place]:
     index = frame.index.to_flat_index()
-    columns = [_Place("column", pd.Index(frame[name])) for name in row_ids(frame)]
-    if index.name is not None or index.dtype.kind not in "iu":
-        places = [_Place("index", index), *(columns if index.name is None else [])]
+    names = [] if index.name is not None or "no_id_column" in frame.attrs else row_ids(frame)
+    if not _is_row_count(index):
+        places = [_Place("index", index), *_columns(frame, names)]
+    elif names:
+        places = _columns(frame, names)
+    elif (
+        "file" in frame.attrs and "no_id_column" not in frame.attrs and _is_serial(frame.iloc[:, 0])
+    ):
+        places = _columns(frame, frame.columns[:1])
     else:
-        # Unnamed integers may be row numbers that a shuffle or a filter left behind.
-        own = _Place("position" if is_positional(index) else "index", index)
-        places = [*columns, own] if own.where == "index" else columns or [own]
-    first = frame.iloc[:, 0]
-    if places[0].where == "position" and "file" in frame.attrs and _is_serial(first):
-        places = [_Place("column", pd.Index(first)), *places]
+        places = [_own(index)]
     numbered = frame.columns[:3].tolist() == ["0", "1", "2"][: frame.shape[1]]
     if not frame.attrs.get("samples_in_rows") and not (numbered and places[-1].where == "position"):
         places.append(_Place("header", frame.columns))
     return places
+
+
+def _is_row_count(index: pd.Index) -> bool:
+    """Unnamed integers may be row numbers that a shuffle or a filter left behind."""
+    return index.name is None and index.dtype.kind in "iu"
+
+
+def _own(index: pd.Index) -> _Place:
+    return _Place("position" if _is_positional(index) else "index", index)
+
+
+def _columns(frame: pd.DataFrame, names: Iterable[str]) -> list[_Place]:
+    return [_Place("column", pd.Index(frame[name])) for name in names]
+
+
+def _or_by_index(places: list[_Place], frame: pd.DataFrame) -> list[_Place]:
+    """Beside a table with no ids, a frame goes by its index. A file with clear ids does not."""
+    clear = "file" in frame.attrs and bool(row_ids(frame))
+    by_column = places[0].where == "column" and _is_row_count(frame.index)
+    return [_own(frame.index)] if by_column and not clear else places
 
 
 def _not_variables(
@@ -102,7 +125,7 @@ def _not_variables(
     if not known.isin(frame.columns).any() and rows[0].where != "position":
         return places[len(rows) :] or rows if known.isin(rows[0].keys).any() else rows
     ids = [place for place in rows if place.where != "column" or place.labels.name not in known]
-    return ids or [_Place("position", frame.index)]
+    return ids or [_own(frame.index)]
 
 
 def _is_serial(column: pd.Series) -> bool:
@@ -168,6 +191,12 @@ def _check_positions(
     if len({len(frame) for frame in tables.values()}) > 1:
         sizes = ", ".join(f"{title} has {len(frame):,}" for title, frame in tables.items())
         raise InputError(f"With no sample ids, the tables need the same rows, but {sizes}.")
+    for title in unindexed:
+        if "lost_rows" in tables[title].attrs:
+            raise InputError(
+                f"With no sample ids and with empty rows in {title}, the samples cannot be "
+                "matched. Give every table an id column."
+            )
     if any("file" in tables[title].attrs for title in unindexed):
         notices.add("The files have no sample ids, so their rows are matched in the order given.")
 
@@ -180,9 +209,7 @@ def _moved_to_index(
             f"Turned {title}, since the sample ids are in its header. "
             "To prevent this, pass transpose=False to read_table."
         )
-        if is_positional(frame.index) and as_text(frame.columns[0]) not in elsewhere:
-            frame = frame.set_index(frame.columns[0])
-        frame = turned(frame, Rules.of(frame), notices)
+        frame = turned(frame, notices, elsewhere)
     elif place.where == "column":
         if not kinds.is_id_name(place.labels.name):
             notices.add(
@@ -199,19 +226,27 @@ def _moved_to_index(
     return frame
 
 
-def turned(frame: pd.DataFrame, rules: Rules, notices: Notices) -> pd.DataFrame:
-    """Samples in rows, from a frame indexed by variable. Columns of annotation are left out."""
+def turned(frame: pd.DataFrame, notices: Notices, ids: Collection[str] = ()) -> pd.DataFrame:
+    """Put samples in rows. Variables are named by the index, or by a column not among ``ids``."""
+    rules = Rules.of(frame)
     words = [
         name
         for name in other_columns(frame)
-        if kinds.first_stray(frame[name]) is None and not kinds.is_padded(frame[name])
+        if kinds.first_stray(frame[name], rules.decimal) is None
+        and not kinds.is_padded(frame[name])
     ]
+    first = [] if frame.dtypes.iloc[0].kind == "f" and words else [frame.columns[0]]
+    label = next((name for name in first + words if name not in ids), None)
+    if _is_row_count(frame.index) and label is not None:
+        frame, words = frame.set_index(label), [name for name in words if name != label]
+    if frame.index.hasnans:
+        raise InputError(f"The variable in data row {frame.index.isna().argmax() + 1} has no name.")
     if 0 < len(words) < frame.shape[1] / 2:
         notices.add(f"Set aside {listing(words)}: text that describes the variables, not a sample.")
         frame = frame.drop(columns=words)
     for name in other_columns(frame):
-        if kinds.first_stray(frame[name]) is not None:
-            kinds.to_numbers(frame[name], rules.decimal)
+        if kinds.first_stray(frame[name], rules.decimal) is not None:
+            kinds.to_numbers(frame[name], rules.decimal)  # Refuses while the cell can be named.
     values = frame.to_numpy().T
     result = pd.DataFrame(values, index=frame.columns, columns=keys_of(frame.index), copy=False)
     result.attrs = frame.attrs
@@ -219,19 +254,20 @@ def turned(frame: pd.DataFrame, rules: Rules, notices: Notices) -> pd.DataFrame:
 
 
 def _check_overlap(
-    title: str, ids: pd.Index, elsewhere: frozenset[str], was_turned: bool, notices: Notices
+    title: str, frame: pd.DataFrame, elsewhere: frozenset[str], was_turned: bool, notices: Notices
 ) -> None:
-    own = set(keys_of(ids))
+    own = set(keys_of(frame.index))
     if not own & elsewhere:
         raise InputError(
-            f"The tables have no sample ids in common: {title} has {listing(ids, 3)}, "
-            f"and the others {listing(sorted(elsewhere), 3)}."
+            f"The tables have no sample ids in common: the others have "
+            f"{listing(sorted(elsewhere), 3)}, while {title} has the rows "
+            f"{listing(frame.index, 3)} and the columns {listing(frame.columns, 3)}."
         )
     alone = sorted(own - elsewhere)
     loose = {_loosely(key): key for key in sorted(elsewhere - own)}
     if pairs := [sorted((key, loose[_loosely(key)])) for key in alone if _loosely(key) in loose]:
         notices.add(
-            f"{len(pairs):,} ids are taken as different samples, though they differ only in case, "
+            f"Took as different samples {len(pairs):,} pair(s) of ids that differ only in case, "
             f"punctuation or leading zeros: {listing(min(pairs))}, for one."
         )
     if was_turned and alone:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from chaingraph.errors import InputError, listing
-from chaingraph.tables.numerals import is_ambiguous, parse_numbers
+from chaingraph.tables.numerals import is_number, parse_numbers
 from chaingraph.tables.values import as_text, is_numeric
 
 FEW_VALUES = 10
@@ -110,7 +110,8 @@ def first_stray(column: pd.Series, decimal: str | None = None) -> int | None:
     filled = column.count()
     rare = len(cells) <= max(1, filled / 50) and filled > 2 * len(cells)
     many_numbers = (~words).sum() > max(FEW_VALUES, words.sum())
-    unclear = decimal is None and all(is_ambiguous(texts[i]) for i in np.flatnonzero(words))
+    other_mark = all(is_number(texts[i]) for i in np.flatnonzero(words))
+    unclear = other_mark and (decimal is None or len(texts) > FEW_VALUES)
     return int(cells[0]) if rare or many_numbers or unclear else None
 
 
@@ -130,10 +131,10 @@ def to_numbers(column: pd.Series, decimal: str | None) -> np.ndarray:
 def _word_error(column: pd.Series, positions: np.ndarray) -> InputError:
     word = as_text(column.iloc[positions[0]])
     found = f"Column {column.name!r} should hold numbers, but {cell(column, positions[0])}"
-    if is_ambiguous(word):
+    if is_number(word):
         return InputError(
-            f"{found} holds {word!r}, whose comma could be a decimal mark or separate thousands. "
-            "Pass decimal=',' or decimal='.'."
+            f"{found} holds {word!r}, whose decimal mark is unclear or unlike the other numbers'. "
+            "Correct the cell, or pass decimal=',' or decimal='.'."
         )
     others = f" ({len(positions):,} cells are not numbers)" if len(positions) > 1 else ""
     return InputError(

@@ -113,10 +113,7 @@ def _indexed(
         tables[_COVARIATES] = covariates
     frames = {}
     for title, table in tables.items():
-        try:
-            frame = as_frame(table)
-        except InputError as error:
-            raise InputError(f"In {title}: {error}") from error
+        frame = as_frame(table, f"The table for {title}")
         notices.keep(frame.attrs.get("notices", ()))
         frames[title] = clean(frame, Rules.of(frame), notices)
     variables = {_title(name): columns for name, columns in known.items()}
@@ -229,6 +226,9 @@ def _in_known_columns(
         )
     if not frame.columns.equals(columns):
         frame = frame[columns[found]]
+    for label in other_columns(frame):
+        if frame[label].nunique() == 1:  # One word alone does not show whether it was coded 0 or 1.
+            kinds.to_numbers(frame[label], Rules.of(frame).decimal)
     values = _array(name, _numeric(name, frame, notices))
     _ranges(frame.columns, values)
     if found.all():

@@ -16,7 +16,7 @@ from chaingraph.tables.values import as_text, other_columns
 SAMPLE_ROWS = 100
 """The header is sought among this many rows at the top."""
 
-_TOTAL = re.compile(r"(?:grand )?totals?:?|sum|mean|average", re.IGNORECASE)
+_TOTAL = re.compile(r"(?:grand )?totals?:?|sum|mean", re.IGNORECASE)
 
 Row = Sequence[str]
 
@@ -147,9 +147,11 @@ def _samples_only(frame: pd.DataFrame, file: str, notices: Notices) -> pd.DataFr
         if len(repeats):
             notices.add(f"Skipped row {repeats[0]} of {file}, and any like it: a repeated header.")
             return frame.drop(repeats)
-    labels = frame[texts[0]]
+    labels = frame[texts[0]].dropna()
+    if labels.empty or frame.loc[labels.index[-1] + 1 :].notna().any(axis=None):
+        return frame
     last = as_text(labels.iloc[-1])
-    if _TOTAL.fullmatch(last) and (labels == labels.iloc[-1]).sum() == 1 and len(frame) > 2:
-        notices.add(f"Skipped row {frame.index[-1]} of {file}: {last!r} is not a sample.")
-        return frame.iloc[:-1]
+    if _TOTAL.fullmatch(last) and (labels == labels.iloc[-1]).sum() == 1:
+        notices.add(f"Skipped row {labels.index[-1]} of {file}: {last!r} is not a sample.")
+        return frame.drop(labels.index[-1])
     return frame

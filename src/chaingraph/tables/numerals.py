@@ -25,7 +25,7 @@ def is_number(text: str) -> bool:
     return any(pattern.fullmatch(text) for pattern in _NUMBER.values())
 
 
-def is_ambiguous(text: str) -> bool:
+def _is_ambiguous(text: str) -> bool:
     """Whether a comma could be a decimal mark or stand between thousands, as in ``1,234``."""
     return "," in text and all(pattern.fullmatch(text) for pattern in _NUMBER.values())
 
@@ -48,7 +48,7 @@ def parse_numbers(texts: Sequence[str], decimal: str | None) -> tuple[np.ndarray
     matches, plain = _NUMBER[mark].fullmatch, _PLAIN[mark]
     numbers = [
         float(text.translate(plain))
-        if matches(text) and (known or not is_ambiguous(text))
+        if matches(text) and (known or not _is_ambiguous(text))
         else np.nan
         for text in texts
     ]

@@ -14,8 +14,8 @@ from chaingraph.tables import formats, plink
 from chaingraph.tables.delimited import read_delimited
 from chaingraph.tables.files import as_path, reading
 from chaingraph.tables.frames import as_frame, known_columns
-from chaingraph.tables.ids import is_positional, turned
-from chaingraph.tables.kinds import first_stray
+from chaingraph.tables.ids import turned
+from chaingraph.tables.kinds import first_stray, is_whole
 from chaingraph.tables.values import Rules, as_text, clean, other_columns
 
 _KINDS = {
@@ -75,25 +75,21 @@ def read_table(
     rules = _rules(decimal, not_missing, merge_case, transpose)
     if isinstance(source, str | os.PathLike):
         path, notices = as_path(source), Notices()
-        frame, labels, numbered = _read(path, layout, rules, notices)
-        attrs: dict[str, Any] = {"file": path.name}
+        frame, rules, attrs = _from_file(path, layout, rules, missing_codes, notices)
     else:
         _applicable(layout, "a table in memory")
-        frame, labels, numbered = as_frame(source), {}, False
+        frame = as_frame(source)
         attrs, notices = frame.attrs, Notices(frame.attrs.get("notices", ()))
-    frame.attrs = {}
-    codes = _codes(missing_codes, frame)
-    frame = clean(formats.with_labels(frame, labels, codes, notices), rules, notices, codes)
-    if numbered:
-        frame = as_frame(frame.dropna(how="all"))
-        attrs["strays"] = _strays(frame, rules, attrs["file"])
-        frame = frame.reset_index(drop=True)
+        frame = clean(frame, rules, notices, _codes(missing_codes, frame))
+    frame.attrs = {**attrs, "rules": asdict(rules)}
     frame = _indexed(frame, id_column, notices)
     if transpose:
-        frame = turned(frame if id_column else _first_as_index(frame), rules, notices)
-    frame.attrs = {**attrs, "notices": tuple(notices), "rules": asdict(rules)}
+        frame = turned(frame, notices)
+    frame.attrs["notices"] = tuple(notices)
     if transpose is not None:
         frame.attrs["samples_in_rows"] = True
+    if id_column is False:
+        frame.attrs["no_id_column"] = True
     return frame
 
 
@@ -144,16 +140,16 @@ def _applicable(layout: dict[str, Any], kind: str) -> dict[str, Any]:
     return {name: layout[name] for name in taken}
 
 
-def _read(
-    path: Path, layout: dict[str, Any], rules: Rules, notices: Notices
-) -> tuple[pd.DataFrame, dict[str, dict], bool]:
-    """The frame, its value labels, and whether its index holds row numbers in the file."""
+def _from_file(
+    path: Path, layout: dict[str, Any], rules: Rules, missing_codes: Any, notices: Notices
+) -> tuple[pd.DataFrame, Rules, dict[str, Any]]:
+    """The cleaned frame, the rules that it was read by, and what later messages need to know."""
     kind = _KINDS.get(path.suffix.lower(), "text")
     options = _applicable(layout, kind)
     labels: dict[str, dict] = {}
     with reading(path, kind):
         if kind == "text":
-            frame = read_delimited(path, rules, notices, **options)
+            frame, rules = read_delimited(path, rules, notices, **options)
         elif kind == "a workbook":
             frame = formats.read_workbook(path, notices, **options)
         elif kind == "Parquet":
@@ -162,9 +158,30 @@ def _read(
             frame = plink.read_bed(path, notices)
         else:
             frame, labels = (formats.read_spss if kind == "SPSS" else formats.read_stata)(path)
-    if frame.empty:
-        raise InputError(f"{path.name} has no rows.")
-    return as_frame(frame), labels, kind in _LAYOUT_OPTIONS
+    attrs: dict[str, Any] = {"file": path.name}
+    frame = as_frame(frame, path.name)
+    if kind in _LAYOUT_OPTIONS:
+        frame = as_frame(_without_empty_rows(frame, attrs, notices), path.name)
+    codes = _codes(missing_codes, frame)
+    frame = clean(formats.with_labels(frame, labels, codes, notices), rules, notices, codes)
+    if kind in _LAYOUT_OPTIONS:
+        attrs["strays"] = _strays(frame, rules, path.name)
+        frame = frame.reset_index(drop=True)
+    return frame, rules, attrs
+
+
+def _without_empty_rows(
+    frame: pd.DataFrame, attrs: dict[str, Any], notices: Notices
+) -> pd.DataFrame:
+    empty = frame.isna().all(axis=1).to_numpy()
+    if not empty.any():
+        return frame
+    filled = frame[~empty]
+    inner = frame.index[empty & (frame.index < filled.index.max())]
+    if len(inner):
+        attrs["lost_rows"] = True
+        notices.add(f"Skipped the rows of {attrs['file']} that have no value: {listing(inner)}.")
+    return filled
 
 
 def _strays(frame: pd.DataFrame, rules: Rules, file: str) -> dict[str, tuple[str, str]]:
@@ -184,7 +201,7 @@ def _indexed(frame: pd.DataFrame, id_column: Any, notices: Notices) -> pd.DataFr
     if frame.columns[0] != "":
         return frame if id_column is False else plink.without_pedigree(frame, notices)
     first = frame.iloc[:, 0]
-    if id_column is False or frame.shape[1] == 1 or first.dtype.kind == "f" or first.hasnans:
+    if id_column is False or frame.shape[1] == 1 or not _could_name_rows(first):
         return frame.rename(columns={"": "column 1"})
     notices.add(
         "The first column has no heading, and is read as row names. To keep it as a variable, "
@@ -193,5 +210,7 @@ def _indexed(frame: pd.DataFrame, id_column: Any, notices: Notices) -> pd.DataFr
     return frame.set_index("").rename_axis(None)
 
 
-def _first_as_index(frame: pd.DataFrame) -> pd.DataFrame:
-    return frame.set_index(frame.columns[0]) if is_positional(frame.index) else frame
+def _could_name_rows(column: pd.Series) -> bool:
+    return (
+        column.is_unique and not column.hasnans and (column.dtype.kind != "f" or is_whole(column))
+    )

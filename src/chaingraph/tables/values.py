@@ -96,7 +96,10 @@ def without_codes(column: pd.Series, codes: Collection[str]) -> pd.Series:
     """Make gaps of the numbers that ``codes`` spell."""
     if not codes or not is_numeric(column.dtype):
         return column
-    return column.mask(column.isin(parse_numbers(list(codes), ".")[0]))
+    coded = column.isin(parse_numbers(list(codes), ".")[0])
+    if column.dtype == np.int8:
+        coded |= column == GAP
+    return column.mask(coded)
 
 
 def _tidy(column: pd.Series, missing: frozenset[str]) -> pd.Series:

@@ -11,7 +11,14 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str], *, index: bool = False) -> None:
-    """Write UTF-8, atomically, with an apostrophe before any text that would be a formula."""
+    """Write ``csv_text`` as UTF-8, atomically."""
+    text = csv_text(frame, index=index)
+    with replacing(path) as temporary:
+        temporary.write_bytes(text.encode(errors="backslashreplace"))
+
+
+def csv_text(frame: pd.DataFrame, *, index: bool = False) -> str:
+    """CSV with an apostrophe before any text that a spreadsheet would take for a formula."""
     safe = frame.rename(columns=_as_text).rename_axis(index=_as_text)
     if index:
         safe = safe.rename(index=_as_text)
@@ -19,12 +26,12 @@ def write_csv(frame: pd.DataFrame, path: str | os.PathLike[str], *, index: bool 
         if not is_numeric(dtype):
             cells = [_as_text(cell) for cell in safe.iloc[:, position]]
             safe.isetitem(position, pd.Series(cells, index=safe.index, dtype=object))
-    with replacing(path) as temporary:
-        # Only with this line end does Python quote a cell that holds a bare carriage return.
-        safe.to_csv(temporary, index=index, encoding="utf-8", lineterminator="\r\n")
+    return safe.to_csv(index=index, lineterminator="\n")
 
 
 def _as_text(cell: object) -> object:
-    if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS):
-        return "'" + cell
-    return cell
+    if not isinstance(cell, str):
+        return cell
+    # Python leaves a bare carriage return unquoted, where it would start a new row.
+    text = cell.replace("\r\n", "\n").replace("\r", "\n")
+    return "'" + text if text.lstrip().startswith(_FORMULA_STARTS) else text
