@@ -12,7 +12,6 @@ from chaingraph.cli.chain_flags import ChainFlags, Covariates, on_cluster
 from chaingraph.cli.flags import EdgeFlags, Jobs, Scheduler, Seed, flag
 from chaingraph.cli.output import OutputFlags
 from chaingraph.cli.reading import ReadingFlags, layer_files, read_covariates
-from chaingraph.cli.search_summary import ARROWS
 from chaingraph.report import wording
 
 if TYPE_CHECKING:
@@ -102,19 +101,9 @@ def show(model: "GaussianChainGraph") -> None:
         )
 
     strongest = model.edges().groupby(["target_layer", "kind"], sort=False).head(_EDGES_OF_A_KIND)
-    if len(strongest):
-        terminal.say("\nThe strongest edges of each kind", "bold")
-        terminal.table(
-            ["edge", "weight#"],
-            (
-                (
-                    f"{e.source_layer}:{e.source} {ARROWS[e.kind]} {e.target_layer}:{e.target}",
-                    f"{e.weight:.2f}",
-                )
-                for e in strongest.itertuples()
-            ),
-        )
-        terminal.say("\na -> b: a direct effect on a later layer. a -- b: association within one.")
+    terminal.say("\nThe strongest edges of each kind", "bold")
+    terminal.edges(strongest, ["weight"])
+    terminal.say("\na -> b: a direct effect on a later layer. a -- b: association within one.")
 
 
 def document(model: "GaussianChainGraph") -> dict[str, Any]:

@@ -26,6 +26,10 @@ Scheduler = Annotated[
 
 _COLUMNS, _SCORE, _SEARCH, _EDGES = "Columns", "Score", "Search", "Knowledge"
 
+Top = Annotated[int, flag(_SEARCH, "How many classes to return.", "K")]
+BicMultiplier = Annotated[float, flag(_SCORE, "The factor on BIC's penalty.", "X")]
+MaxParents = Annotated[int | None, flag(_EDGES, "The most parents of a node.", "N")]
+
 
 @dataclass(frozen=True)
 class ColumnFlags:
@@ -104,12 +108,12 @@ class SearchFlags:
         float | None, flag(_SEARCH, "Return the best so far after this time.", "SECONDS")
     ] = None
     score: Annotated[str, flag(_SCORE, "bic, bdeu or bge.", "S")] = "bic"
-    bic_multiplier: Annotated[float, flag(_SCORE, "The factor on BIC's penalty.", "X")] = 1.0
+    bic_multiplier: BicMultiplier = 1.0
     prior_size: Annotated[float, flag(_SCORE, "BDeu's equivalent sample size.", "X")] = 1.0
     tiers: Annotated[
         Texts, flag(_EDGES, "One tier; repeat the flag, earliest tier first.", "A,B")
     ] = None
-    max_parents: Annotated[int | None, flag(_EDGES, "The most parents of a node.", "N")] = None
+    max_parents: MaxParents = None
 
     def options(self, edges: EdgeFlags) -> dict[str, Any]:
         from chaingraph import Knowledge

@@ -29,6 +29,10 @@ _TABLES = ("edges", "models", "parameters", "edge_probabilities", "modules", "pa
 _FILES = (SAVED_NAME, "report.html", *_EXPORTS.values(), *(f"{name}.csv" for name in _TABLES))
 _MOST_ADJACENCY_NODES = 1000
 
+Model = Annotated[
+    Path, typer.Argument(help="The --out folder of a fit, or its saved result.", metavar="MODEL")
+]
+
 
 @dataclass(frozen=True)
 class OutputFlags:
@@ -96,15 +100,12 @@ def records(table: "pd.DataFrame") -> list[dict[str, object]]:
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
-def load_model(path: Path) -> Any:
-    """The chain graph in a saved file, or in the ``--out`` folder of ``chaingraph fit``."""
+def load_model(path: Path) -> tuple[Any, Path]:
+    """The chain graph in a saved file or in the ``--out`` folder of a fit, and that file."""
     from chaingraph import GaussianChainGraph, load
 
-    model = load(saved_file(path))
+    file = path / SAVED_NAME if path.is_dir() else path
+    model = load(file)
     if not isinstance(model, GaussianChainGraph):
-        raise InputError(f"{str(path)!r} holds a {type(model).__name__}, not a fitted chain graph.")
-    return model
-
-
-def saved_file(path: Path) -> Path:
-    return path / SAVED_NAME if path.is_dir() else path
+        raise InputError(f"{str(file)!r} holds a {type(model).__name__}, not a fitted chain graph.")
+    return model, file

@@ -8,13 +8,8 @@ import typer
 
 from chaingraph.cli import terminal
 from chaingraph.cli.chain_flags import Covariates
-from chaingraph.cli.output import OutputFlags, load_model, records
+from chaingraph.cli.output import Model, OutputFlags, load_model, records
 from chaingraph.cli.reading import ReadingFlags, layer_files, read_covariates
-from chaingraph.errors import InputError
-
-Model = Annotated[
-    Path, typer.Argument(help="The --out folder of a fit, or its saved result.", metavar="MODEL")
-]
 
 
 def predict(
@@ -35,13 +30,9 @@ def predict(
     """Predict a layer of a fitted chain graph from other layers, with standard deviations."""
     from chaingraph.tables.writing import csv_text
 
-    output, files = OutputFlags(out, json), layer_files(given)
+    fitted, _ = load_model(model)
+    output, files = OutputFlags(out, json), layer_files(given, fitted.columns_)
     output.check(files.values(), ["predictions.csv", "standard_deviations.csv"])
-    fitted = load_model(model)
-    for name, path in files.items():
-        if name not in fitted.columns_:
-            layers = ", ".join(fitted.columns_)
-            raise InputError(f"Say which layer {path} is, as NAME=FILE. The layers are {layers}.")
     both = fitted.predict(
         layer, reading.read_layers(files), covariates=read_covariates(covariates), return_std=True
     )

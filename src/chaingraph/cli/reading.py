@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from chaingraph.cli import values
 from chaingraph.cli.flags import Texts, flag
-from chaingraph.errors import InputError
+from chaingraph.errors import InputError, listing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,7 +66,7 @@ def _convert(option: str, texts: list[str]) -> object:
     return _DELIMITER_NAMES.get(texts[-1], texts[-1]) if option == "delimiter" else texts[-1]
 
 
-def layer_files(arguments: list[str]) -> dict[str, Path]:
+def layer_files(arguments: list[str], known: Collection[str] = ()) -> dict[str, Path]:
     """Name each layer after its file, unless it is given as ``name=FILE``."""
     files: dict[str, Path] = {}
     for argument in arguments:
@@ -77,6 +77,8 @@ def layer_files(arguments: list[str]) -> dict[str, Path]:
             name = Path(path.stem).stem if path.suffix.lower() in _COMPRESSIONS else path.stem
         if name in files:
             raise InputError(f"Two layers would be named {name!r}. Name them as NAME=FILE.")
+        if known and name not in known:
+            raise InputError(f"Say which layer {path} is, as NAME=FILE: one of {listing(known)}.")
         files[name] = path
     return files
 

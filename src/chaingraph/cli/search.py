@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from chaingraph.cli import search_summary
-from chaingraph.cli.flags import ColumnFlags, EdgeFlags, SearchFlags, Seed, flag, refuse_unused
+from chaingraph.cli.flags import ColumnFlags, EdgeFlags, SearchFlags, Seed, Top, flag, refuse_unused
 from chaingraph.cli.output import OutputFlags
 from chaingraph.cli.reading import ReadingFlags
 from chaingraph.errors import InputError
@@ -26,7 +26,7 @@ def search(
     search_flags: SearchFlags,
     edge_flags: EdgeFlags,
     reading: ReadingFlags,
-    top: Annotated[int, flag("Search", "How many classes to return.", "K")] = 5,
+    top: Top = 5,
     bayes_factor: Annotated[
         float | None, flag("Search", "Return all classes within this factor of the best.", "X")
     ] = None,

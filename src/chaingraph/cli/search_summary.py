@@ -5,6 +5,7 @@ from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 from chaingraph.cli import terminal
+from chaingraph.cli.terminal import ARROWS, MOST_ROWS
 from chaingraph.errors import listing
 from chaingraph.report import wording
 
@@ -12,9 +13,6 @@ if TYPE_CHECKING:
     from chaingraph.equivalence.eh import EHResult
     from chaingraph.equivalence.results import SearchResult
     from chaingraph.graph import Graph
-
-MOST_ROWS = 25
-ARROWS = {"directed": "->", "undirected": "--"}
 
 _SCORE_NAMES = {"bic": "BIC", "bdeu": "BDeu", "bge": "BGe"}
 _WIDEST_GRAPH = 160
@@ -37,7 +35,8 @@ def show(result: "SearchResult") -> None:
 
     size = f"{wording.counted(len(result.score_losses), 'edge')}, {_dags(best.n_dags)}"
     terminal.say(f"\nBest class: {score_name} {best.score:.3f}, {size}", "bold")
-    _show_edges(result)
+    edges = result.edges().sort_values("score_loss", ascending=False, kind="stable")
+    terminal.edges(edges, ["score_loss", "probability"])
     terminal.say(wording.proof(result.optimal, result.method, result.stopped))
     terminal.say(wording.lead(result.lead, result.optimal))
     if len(result.models) > 1:
@@ -59,23 +58,6 @@ def _show_table(column_types: Mapping[str, str], n_samples: int) -> None:
     for kind in "discrete", "gaussian":
         if chosen := [name for name, own in column_types.items() if own == kind]:
             terminal.say(f"  {kind}: {listing(chosen, MOST_ROWS)}")
-
-
-def _show_edges(result: "SearchResult") -> None:
-    edges = result.edges().sort_values("score_loss", ascending=False, kind="stable")
-    if edges.empty:
-        terminal.say("  No edges: the variables look independent.")
-        return
-    shown = [column for column in ("score_loss", "probability") if column in edges]
-    terminal.table(
-        ["edge", *(f"{column.replace('_', ' ')}#" for column in shown)],
-        (
-            [f"{e.source} {ARROWS[e.kind]} {e.target}", *(f"{getattr(e, c):.2f}" for c in shown)]
-            for e in edges.head(MOST_ROWS).itertuples()
-        ),
-    )
-    if len(edges) > MOST_ROWS:
-        terminal.say(f"  and {len(edges) - MOST_ROWS:,} weaker edges; --out writes them all")
 
 
 def _count(count: int) -> str:

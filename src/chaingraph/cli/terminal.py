@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -13,6 +13,12 @@ from rich.table import Table
 
 from chaingraph import progress
 from chaingraph.errors import DataWarning
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_ROWS = 25
+ARROWS = {"directed": "->", "undirected": "--"}
 
 _SECONDS_BETWEEN_LOG_LINES = 5
 
@@ -43,6 +49,26 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     for row in rows:
         grid.add_row(*map(str, row))
     _out.print(grid)
+
+
+def edges(frame: "pd.DataFrame", figures: Sequence[str]) -> None:
+    """Print the first edges of a table, with those of the columns ``figures`` that it has."""
+
+    def node(edge: dict[str, Any], end: str) -> str:
+        return f"{edge[f'{end}_layer']}:{edge[end]}" if f"{end}_layer" in edge else edge[end]
+
+    shown = [column for column in figures if column in frame]
+    rows = [
+        [f"{node(edge, 'source')} {ARROWS[edge['kind']]} {node(edge, 'target')}"]
+        + [f"{edge[column]:.2f}" for column in shown]
+        for edge in frame.head(MOST_ROWS).to_dict("records")
+    ]
+    if not rows:
+        say("  No edges.")
+        return
+    table(["edge", *(f"{column.replace('_', ' ')}#" for column in shown)], rows)
+    if len(frame) > MOST_ROWS:
+        say(f"  and {len(frame) - MOST_ROWS:,} more; --out writes them all")
 
 
 @contextmanager

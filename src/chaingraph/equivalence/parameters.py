@@ -65,7 +65,7 @@ def parameters(
     column_types: str | Mapping[str, str] = "auto",
     counts: str | None = None,
 ) -> Parameters:
-    """Fit a DAG, or one DAG of a model's ``graph`` or ``oriented``, and give each edge's score loss.
+    """Fit a DAG, or one DAG of a model's ``graph`` or ``oriented``, with each edge's score loss.
 
     The options are those of ``chaingraph.search``; the score matters to the losses alone.
     """

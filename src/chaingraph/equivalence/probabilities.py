@@ -13,7 +13,7 @@ from chaingraph.errors import InputError, Notices, check_choice, check_whole
 from chaingraph.tables.dataset import Dataset
 from chaingraph.tables.prepare import prepare_table
 
-_MAX_VARIABLES = {"exact": 20, "mc3": 200}
+MAX_VARIABLES = {"exact": 20, "mc3": 200}
 _CHEAP_VARIABLES = 16
 _CHEAP_COUNTING, _BEARABLE_COUNTING = 1e9, 2e10  # rows times sets
 _LARGEST_STANDARD_ERROR = 0.02
@@ -43,7 +43,7 @@ def edge_probabilities(
     ``chaingraph.search``. The table's ``attrs`` hold ``method``, ``notices``, ``converged`` and
     ``standard_error``, the largest over the edges.
     """
-    check_choice("method", method, ("auto", *_MAX_VARIABLES))
+    check_choice("method", method, ("auto", *MAX_VARIABLES))
     if steps is not None:
         check_whole("steps", steps, 100)
     options = Options(
@@ -69,7 +69,7 @@ def probability_table(
     steps: int | None = None,
 ) -> pd.DataFrame:
     if method == "auto":
-        exact = _within(dataset, _MAX_VARIABLES["exact"], _BEARABLE_COUNTING)
+        exact = _within(dataset, MAX_VARIABLES["exact"], _BEARABLE_COUNTING)
         method = "exact" if exact else "mc3"
     check_size(len(dataset.names), method)
     if method == "exact":
@@ -96,10 +96,10 @@ def are_cheap(dataset: Dataset) -> bool:
 
 
 def check_size(n_variables: int, method: str) -> None:
-    if n_variables > _MAX_VARIABLES[method]:
+    if n_variables > MAX_VARIABLES[method]:
         instead = "method='mc3'" if method == "exact" else "chaingraph.stability"
         raise InputError(
-            f"Edge probabilities by {method!r} take at most {_MAX_VARIABLES[method]} variables, "
+            f"Edge probabilities by {method!r} take at most {MAX_VARIABLES[method]} variables, "
             f"and there are {n_variables:,}. Choose fewer columns, or use {instead}."
         )
 

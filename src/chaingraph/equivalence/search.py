@@ -11,6 +11,7 @@ from chaingraph.equivalence.options import Options, Threshold
 from chaingraph.equivalence.problem import Found, Problem
 from chaingraph.equivalence.results import Model, Round, SearchResult
 from chaingraph.errors import InputError, Notices
+from chaingraph.graph import Graph
 from chaingraph.graph.dags import Dag, from_parents, oriented
 from chaingraph.tables.dataset import Dataset
 from chaingraph.tables.prepare import prepare_table
@@ -136,7 +137,7 @@ def choose_method(problem: Problem, options: Options) -> str:
         return options.method
     from chaingraph.equivalence.exact.forecast import forecast
 
-    expected = forecast(problem, top=_top(options), window=options.window)
+    expected = forecast(problem)
     if expected.quick and (options.time_limit is None or expected.seconds <= options.time_limit):
         return "exact"
     from chaingraph.equivalence.heuristic.choice import choose_heuristic
@@ -185,10 +186,15 @@ def _top(options: Options) -> int | None:
     return max(options.top, 2) if options.window is None else None
 
 
+def essential_and_oriented(problem: Problem, dag: Dag) -> tuple[Graph, Graph]:
+    essential, known = from_parents(problem.names, dag).essential(), problem.constraints
+    if known.restricts_edges:
+        return essential, oriented(essential, known.required, known.forbidden)
+    return essential, essential
+
+
 def _model(problem: Problem, dag: Dag, score: float) -> Model:
-    essential = known = from_parents(problem.names, dag).essential()
-    if problem.constraints.restricts_edges:
-        known = oriented(essential, problem.constraints.required, problem.constraints.forbidden)
+    essential, known = essential_and_oriented(problem, dag)
     return Model(essential, known, float(score), essential.count_dags())
 
 

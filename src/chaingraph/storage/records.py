@@ -15,6 +15,7 @@ RESULTS = {
     "SearchResult": "equivalence.results:SearchResult",
     "EHResult": "equivalence.eh:EHResult",
     "Parameters": "equivalence.parameters:Parameters",
+    "Stability": "analysis.resampling:Stability",
     "GraphicalLasso": "gaussian.estimators:GraphicalLasso",
     "CGGM": "gaussian.estimators:CGGM",
     "MRCE": "gaussian.mrce:MRCE",

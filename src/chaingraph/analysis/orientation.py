@@ -1,0 +1,172 @@
+"""Directions inside one module of a chain graph, from the markers that act on it.
+
+A marker cannot be an effect of a gene. With the layers as tiers, the arrows that leave markers
+orient further edges by Meek's rules.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import permutations
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from chaingraph.equivalence.knowledge import Knowledge
+from chaingraph.equivalence.options import Options
+from chaingraph.equivalence.probabilities import MAX_VARIABLES
+from chaingraph.equivalence.results import SearchResult
+from chaingraph.equivalence.search import search_dataset
+from chaingraph.errors import InputError, Notices, check_choice, listing
+from chaingraph.gaussian.chain import GaussianChainGraph
+from chaingraph.gaussian.variables import as_list, locate
+from chaingraph.tables.layers import gaps_in
+from chaingraph.tables.prepare import prepare_table
+
+_LINKED = 0.7  # the correlation from which two markers count as one locus
+
+Variable = tuple[str, str]
+
+
+def orient(
+    model: GaussianChainGraph,
+    layers: Mapping[str, Any],
+    *,
+    module: int | str | Sequence[str],
+    layer: str | None = None,
+    covariates: Any = None,
+    top: int = 5,
+    bic_multiplier: float = 1.0,
+    max_parents: int | None = None,
+    random_state: int = 0,
+) -> SearchResult:
+    """Rank hypotheses on which variables of a module act on which. Assumes no hidden common cause.
+
+    Parameters
+    ----------
+    model, layers, covariates
+        A fitted chain graph, and the data that it was fitted to.
+    module
+        A number from ``model.modules()``, a variable whose module is meant, or a list of variables.
+    layer
+        The layer of that number; by default the first that has parents.
+
+    Returns a search result on nodes named ``"layer:name"``, with edge probabilities. The
+    directions are in ``edges()`` and in each model's ``oriented``.
+    """
+    if not isinstance(model, GaussianChainGraph) or not hasattr(model, "layers_"):
+        raise InputError("orient needs a fitted GaussianChainGraph.")
+    if model.covariates_ and covariates is None:
+        raise InputError("The model was fitted with covariates, so orient needs them too.")
+    notices = Notices()
+    members = _members(model, module, layer)
+    upstream = _upstream(model, members)
+    table = _adjusted_table(model, layers, covariates, upstream, members, notices)
+    markers = _one_of_each_locus(table[_names(upstream)], notices)
+    if not markers:
+        notices.add("Nothing upstream acts directly on this module, so few edges can be directed.")
+    notices.add(
+        "These directions assume that no hidden variable acts on two members of the module. "
+        "They are hypotheses to test, not findings."
+    )
+    # Whatever joins the markers to each other adds the same score to every hypothesis.
+    knowledge = Knowledge((), list(permutations(markers, 2)), [markers, _names(members)])
+    options = Options(
+        top=top, bic_multiplier=bic_multiplier, knowledge=knowledge, max_parents=max_parents,
+        random_state=random_state,
+    )  # fmt: skip
+    columns = markers + _names(members)
+    dataset = prepare_table(table, columns=columns, column_types="gaussian", notices=notices)
+    few = len(columns) <= MAX_VARIABLES["mc3"]
+    if not few:
+        notices.add(f"There are no edge probabilities past {MAX_VARIABLES['mc3']} variables.")
+    result = search_dataset(dataset, options, notices, with_probabilities=few)
+    settings = {key: value for key, value in result.settings.items() if key != "forbidden_edges"}
+    return replace(result, settings=settings)
+
+
+def _names(variables: Sequence[Variable]) -> list[str]:
+    return [f"{layer}:{name}" for layer, name in variables]
+
+
+def _members(model: GaussianChainGraph, module: Any, layer: str | None) -> list[Variable]:
+    modelled = list(model.layers_)
+    if layer is not None:
+        check_choice("layer", layer, modelled)
+    if isinstance(module, Integral):
+        layer = layer or next((n for n in modelled if model.summary_[n].parents), modelled[0])
+        modules = model.modules(layer)
+        names = modules["variable"][modules["module"] == module].tolist()
+        if not names:
+            most = modules["module"].max()
+            raise InputError(f"Layer {layer!r} has modules 1 to {most}, and no module {module}.")
+    else:
+        places = locate(model.columns_, as_list(module))
+        layer = layer or (places[0][0] if places else None)
+        if layer not in modelled or any(own != layer for own, _ in places):
+            raise InputError(f"A module lies within one modelled layer: {listing(modelled)}.")
+        names = list(dict.fromkeys(model.columns_[layer][j] for _, j in places))
+        if isinstance(module, str):
+            numbers = model.modules(layer).set_index("variable")["module"]
+            names = numbers.index[numbers == numbers[names[0]]].tolist()
+    if len(names) < 2:
+        raise InputError(f"{listing(names)} is alone in its module, so there is no edge to direct.")
+    return [(layer, name) for name in names]
+
+
+def _upstream(model: GaussianChainGraph, members: list[Variable]) -> list[Variable]:
+    """The parents of the members, strongest first."""
+    edges = model.edges()
+    into = pd.MultiIndex.from_frame(edges[["target_layer", "target"]]).isin(members)
+    edges = edges[into & (edges["kind"] == "directed")]
+    edges = edges.sort_values("weight", key=abs, ascending=False, kind="stable")
+    return list(dict.fromkeys(zip(edges["source_layer"], edges["source"], strict=True)))
+
+
+def _adjusted_table(
+    model: GaussianChainGraph,
+    layers: Mapping[str, Any],
+    covariates: Any,
+    upstream: list[Variable],
+    members: list[Variable],
+    notices: Notices,
+) -> pd.DataFrame:
+    """The samples that have every member, transformed as in the fit, with covariates removed."""
+    ids, evidence, _ = model._evidence(layers, covariates, notices)
+    variables = upstream + members
+    needed = dict.fromkeys(layer for layer, _ in variables)
+    if absent := [layer for layer in needed if layer not in evidence.values]:
+        raise InputError(f"orient needs the data of {listing(absent)} too.")
+    places = locate(model.columns_, _names(variables))
+    cells = [evidence.values[layer][:, j] for layer, j in places]
+    table = pd.DataFrame(np.transpose([np.where(gaps_in(c), np.nan, c) for c in cells]))
+    table.columns = _names(variables)
+
+    used = table[_names(members)].notna().all(axis=1).to_numpy()
+    for layer in needed:
+        used = used & ~gaps_in(evidence.values[layer]).all(axis=1)
+    if used.sum() < len(variables) + evidence.covariates.shape[1] + 2:
+        raise InputError(
+            f"Only {used.sum()} samples have this module's {len(variables)} variables and parents. "
+            "Give module a shorter list of variables."
+        )
+    if not used.all():
+        notices.add(f"Used the {used.sum():,} of {len(ids):,} samples that have the whole module.")
+    table = table[used].reset_index(drop=True)
+    if gaps := int(table.isna().sum().sum()):
+        notices.add(f"Filled {gaps:,} gaps upstream of the module with their columns' means.")
+    table = table.fillna(table.mean())
+    design = np.c_[np.ones(len(table)), evidence.covariates[used]]
+    return table - design @ np.linalg.lstsq(design, table.to_numpy())[0]
+
+
+def _one_of_each_locus(markers: pd.DataFrame, notices: Notices) -> list[str]:
+    linked = markers.corr().abs() >= _LINKED
+    kept: list[str] = []
+    for name in markers.columns:
+        if not linked.loc[name, kept].any():
+            kept.append(name)
+    if dropped := [name for name in markers.columns if name not in kept]:
+        notices.add(f"Kept the strongest marker of each linked group, and not {listing(dropped)}.")
+    return kept

@@ -1,0 +1,131 @@
+"""How repeatable each edge is: the bootstrap for searches, stability selection for chain graphs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from chaingraph.equivalence.knowledge import Knowledge
+from chaingraph.equivalence.options import Options, Threshold
+from chaingraph.errors import InputError, Notices, check_number, check_whole
+from chaingraph.graph import Graph
+from chaingraph.tables.prepare import prepare_table
+
+if TYPE_CHECKING:
+    from chaingraph.gaussian.chain import GaussianChainGraph
+
+_STABLE = 0.6  # the lowest threshold that Meinshausen and Buhlmann recommend
+_AGREED_DIRECTION = 0.75
+
+
+@dataclass(frozen=True, eq=False)
+class Stability:
+    """The share of resamples in which each edge was found.
+
+    ``method`` is ``"bootstrap"`` for a search and ``"subsampling"`` for a chain graph.
+    """
+
+    method: str
+    n_resamples: int
+    nodes: tuple[str, ...] = field(repr=False)
+    settings: dict[str, object] = field(repr=False)
+    notices: tuple[str, ...] = field(repr=False)
+    _edges: pd.DataFrame = field(repr=False)
+
+    def edges(self, *, min_strength: float = 0.0) -> pd.DataFrame:
+        """Every edge that was ever found, strongest first, with its ``strength``.
+
+        For a search, ``direction`` is the share of those resamples in which the edge pointed from
+        ``source`` to ``target``, an undirected one counting half; ``kind`` is "directed" from 0.75.
+        For a chain graph, ``false_edges`` bounds the expected number of false edges of this kind
+        into this layer among those at least as strong.
+        """
+        check_number("min_strength", min_strength, least=0)
+        return self._edges[self._edges["strength"] >= min_strength].reset_index(drop=True)
+
+    @property
+    def graph(self) -> Graph:
+        """The edges of strength 0.6 or more. They need not form an equivalence class."""
+        edges = self.edges(min_strength=_STABLE)
+        ends = [
+            edges[f"{end}_layer"] + ":" + edges[end] if f"{end}_layer" in edges else edges[end]
+            for end in ("source", "target")
+        ]
+        pairs = pd.concat(ends, axis=1).to_numpy()
+        directed = (edges["kind"] == "directed").to_numpy()
+        return Graph(self.nodes, pairs[directed].tolist(), pairs[~directed].tolist())
+
+    def _repr_html_(self) -> str | None:
+        from chaingraph.report.notebook import to_html
+
+        return to_html(self)
+
+
+def stability(
+    data: Any,
+    *,
+    n_resamples: int = 100,
+    n_jobs: int | None = None,
+    random_state: int = 0,
+    model: "GaussianChainGraph | None" = None,
+    covariates: Any = None,
+    method: str = "auto",
+    threshold: Threshold = None,
+    exhaustive: bool = False,
+    xges: bool = True,
+    restarts: int | None = None,
+    time_limit: float | None = None,
+    score: str = "bic",
+    bic_multiplier: float = 1.0,
+    prior_size: float = 1.0,
+    columns: Sequence[str] | None = None,
+    exclude: Sequence[str] = (),
+    bins: Mapping[str, int | Sequence[float]] | None = None,
+    column_types: str | Mapping[str, str] = "auto",
+    counts: str | None = None,
+    knowledge: Knowledge | None = None,
+    max_parents: int | None = None,
+) -> Stability:
+    """Repeat an analysis on resamples, and count how often each edge appears.
+
+    Parameters
+    ----------
+    data
+        A table, which is searched on bootstrap samples with the options of ``chaingraph.search``.
+        Or a dict of layers, which is fitted on halves of the samples along a path of penalties,
+        with the options of ``model``, a ``GaussianChainGraph``, and with ``covariates``.
+    n_jobs
+        The number of threads, by default all cores. Inside ``joblib.parallel_config("dask")`` the
+        resamples run on the cluster. The result is the same either way.
+    """
+    check_whole("n_resamples", n_resamples, 2)
+    options = Options(
+        method=method, threshold=threshold, exhaustive=exhaustive, xges=xges, restarts=restarts,
+        time_limit=time_limit, score=score, bic_multiplier=bic_multiplier, prior_size=prior_size,
+        knowledge=knowledge, max_parents=max_parents, random_state=random_state,
+    )  # fmt: skip
+    notices = Notices()
+    if isinstance(data, Mapping):
+        from chaingraph.analysis.subsampling import select_stable_edges
+
+        about_columns = columns, exclude, bins, counts, column_types != "auto"
+        if options != Options(random_state=random_state) or any(about_columns):
+            raise InputError("Layers take their options from model, and none of a search's.")
+        nodes, settings, edges = select_stable_edges(
+            data, covariates, model, n_resamples, n_jobs, random_state, notices
+        )
+        return Stability("subsampling", n_resamples, nodes, settings, tuple(notices), edges)
+
+    from chaingraph.analysis.bootstrap import bootstrap_edges
+
+    if model is not None or covariates is not None:
+        raise InputError("model and covariates need a dict of layers, not one table.")
+    dataset = prepare_table(
+        data, columns=columns, exclude=exclude, column_types=column_types, counts=counts,
+        bins=bins, notices=notices,
+    )  # fmt: skip
+    edges, n_used = bootstrap_edges(dataset, options, n_resamples, n_jobs, notices)
+    directed = edges["direction"] >= _AGREED_DIRECTION
+    edges.insert(2, "kind", directed.map({True: "directed", False: "undirected"}))
+    return Stability("bootstrap", n_used, dataset.names, options.settings(), tuple(notices), edges)

@@ -1,0 +1,57 @@
+"""``chaingraph orient``: directions inside one module of a fitted chain graph."""
+
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from chaingraph.cli import search_summary, values
+from chaingraph.cli.chain_flags import Covariates
+from chaingraph.cli.flags import BicMultiplier, MaxParents, Seed, Top
+from chaingraph.cli.output import Model, OutputFlags, load_model
+from chaingraph.cli.reading import ReadingFlags, layer_files, read_covariates
+from chaingraph.cli.search import search_tables
+
+
+def orient(
+    model: Model,
+    layers: Annotated[
+        list[str], typer.Argument(help="The tables that it was fitted to.", metavar="LAYER...")
+    ],
+    module: Annotated[
+        str,
+        typer.Option(
+            help="A number in modules.csv, one of its genes, or a list A,B,C.", metavar="M"
+        ),
+    ],
+    output: OutputFlags,
+    reading: ReadingFlags,
+    layer: Annotated[
+        str | None, typer.Option(help="The module's layer; the second if unset.", metavar="NAME")
+    ] = None,
+    covariates: Covariates = None,
+    top: Top = 5,
+    bic_multiplier: BicMultiplier = 1.0,
+    max_parents: MaxParents = None,
+    random_state: Seed = 0,
+) -> None:
+    """Rank hypotheses on the directions inside a module, using the markers that act on it."""
+    import chaingraph as cg
+
+    fitted, saved = load_model(model)
+    files, names = layer_files(layers, fitted.columns_), values.names([module])
+    output.check([saved, *files.values()])
+    result = cg.orient(
+        fitted,
+        reading.read_layers(files),
+        module=int(module) if module.isdecimal() else names[0] if len(names) == 1 else names,
+        layer=layer,
+        covariates=read_covariates(covariates),
+        top=top,
+        bic_multiplier=bic_multiplier,
+        max_parents=max_parents,
+        random_state=random_state,
+    )
+    output.show(partial(search_summary.show, result), partial(search_summary.document, result))
+    if output.out:
+        output.write(result, result.models[0].oriented, search_tables(result))

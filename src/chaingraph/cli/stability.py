@@ -1,0 +1,87 @@
+"""``chaingraph stability``: how often each edge reappears in resamples."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from chaingraph.cli import terminal
+from chaingraph.cli.chain_flags import ChainFlags, Covariates, on_cluster
+from chaingraph.cli.flags import (
+    ColumnFlags,
+    EdgeFlags,
+    Jobs,
+    Scheduler,
+    SearchFlags,
+    Seed,
+    refuse_unused,
+)
+from chaingraph.cli.output import OutputFlags, records
+from chaingraph.cli.reading import ReadingFlags, layer_files, read_covariates
+from chaingraph.report import wording
+
+if TYPE_CHECKING:
+    from chaingraph.analysis.resampling import Stability
+
+
+def stability(
+    files: Annotated[
+        list[str], typer.Argument(help="One table to search, or layers to fit.", metavar="FILE...")
+    ],
+    output: OutputFlags,
+    column_flags: ColumnFlags,
+    search_flags: SearchFlags,
+    edge_flags: EdgeFlags,
+    chain_flags: ChainFlags,
+    reading: ReadingFlags,
+    covariates: Covariates = None,
+    n_resamples: Annotated[int, typer.Option(help="How many resamples.", metavar="N")] = 100,
+    n_jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    random_state: Seed = 0,
+) -> None:
+    """Count how often each edge reappears when a search or a fit is repeated on resamples."""
+    import chaingraph as cg
+
+    paths = layer_files(files)
+    output.check(paths.values())
+    options: dict[str, Any]
+    if len(paths) == 1 and chain_flags.first_layer == "given":
+        refuse_unused("the search of one table", chain_flags)
+        options = column_flags.options() | search_flags.options(edge_flags)
+        data = reading.read(*paths.values())
+    else:
+        refuse_unused("layers", column_flags, search_flags)
+        options = {"model": cg.GaussianChainGraph(**chain_flags.options(edge_flags))}
+        data = reading.read_layers(paths)
+    with on_cluster(scheduler):
+        result = cg.stability(
+            data,
+            covariates=read_covariates(covariates),
+            n_resamples=n_resamples,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            **options,
+        )
+    output.show(partial(_show, result), partial(_document, result))
+    if output.out:
+        output.write(result, result.graph, {"edges": result.edges()})
+
+
+def _show(result: "Stability") -> None:
+    edges, stable = result.edges(), len(result.graph.directed + result.graph.undirected)
+    terminal.say(
+        f"In {result.n_resamples:,} resamples, {wording.counted(len(edges), 'edge')} appeared, "
+        f"{stable:,} of them with a strength of 0.6 or more.\n"
+    )
+    terminal.edges(edges, ["strength", "direction"])
+    terminal.say(f"\n{wording.STABILITY_MEANING}")
+
+
+def _document(result: "Stability") -> dict[str, Any]:
+    return {
+        "method": result.method,
+        "n_resamples": result.n_resamples,
+        "notices": result.notices,
+        "edges": records(result.edges()),
+    }
