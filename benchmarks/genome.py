@@ -1,0 +1,140 @@
+"""Time and memory at scale: `large`, growth with each dimension, and a whole genome.
+
+    python -m benchmarks.genome [--cases large growth genome] [--markers P] [--genes Q]
+
+Every fit has a process of its own, so that its peak memory is its own. The genome goes through
+`chaingraph fit` from a PLINK .bed file, on every core; the other cases use CGGM on one thread.
+"""
+
+import argparse
+import json
+import resource
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from benchmarks import workloads
+from benchmarks.measure import print_table, run_measured
+
+*_, SEED, LINKAGE, RIDGE, ALPHA_UNDIRECTED, ALPHA_DIRECTED = workloads.GAUSSIAN["large"]
+BASE = 400, 20_000, 1_000
+GROWTH = [BASE, (400, 200_000, 1_000), (4_000, 20_000, 1_000), (400, 20_000, 4_000)]
+
+
+def draw(rows: int, markers: int, genes: int) -> tuple[np.ndarray, np.ndarray]:
+    """int8 genotypes and expression by the recipe of `large`, with nothing markers x genes."""
+    from scipy import linalg, sparse
+
+    rng = np.random.default_rng(SEED)
+    precision = workloads._community_laplacian(rng, genes)
+    precision.flat[:: genes + 1] += RIDGE
+    factor = linalg.cholesky(precision.T, lower=True, overwrite_a=True, check_finite=False)
+    X = np.empty((rows, markers), np.int8, order="F")
+    for first in range(0, markers, 10_000):
+        block = X[:, first : first + 10_000]
+        block[:] = workloads._genotypes(rng, rows, block.shape[1], LINKAGE)
+    sources, targets = rng.integers(markers, size=2 * genes), rng.integers(genes, size=2 * genes)
+    effects = sparse.csr_array(
+        (rng.uniform(-1.2, -0.8, 2 * genes), (targets, np.arange(2 * genes))), (genes, 2 * genes)
+    )
+    noise = factor @ rng.standard_normal((genes, rows))
+    return X, linalg.cho_solve((factor, True), noise - effects @ X[:, sources].T).T
+
+
+def write_arrays(folder: Path, shape: tuple[int, int, int] | None) -> None:
+    if shape is None:
+        problem = workloads.gaussian_problem("large")
+        X, Y = problem.X, problem.Y
+    else:
+        X, Y = draw(*shape)
+    np.savez(folder / "data.npz", X=X, Y=Y)
+
+
+def write_genome(folder: Path, shape: tuple[int, int, int]) -> None:
+    import pandas as pd
+    from bed_reader import to_bed
+
+    X, Y = draw(*shape)
+    ids = [f"s{i}" for i in range(len(X))]
+    to_bed(folder / "snps.bed", X, {"iid": ids, "sid": [f"rs{j}" for j in range(X.shape[1])]})
+    genes = pd.DataFrame(Y, pd.Index(ids, name="id")).add_prefix("gene")
+    genes.to_csv(folder / "genes.csv", float_format="%.5f")
+
+
+def fit_arrays(folder: Path) -> list[str]:
+    """Fit, while a timer finds the longest that a signal such as Ctrl-C would have to wait."""
+    from threadpoolctl import threadpool_limits
+
+    import chaingraph as cg
+
+    model = cg.CGGM(alpha_directed=ALPHA_DIRECTED, alpha_undirected=ALPHA_UNDIRECTED)
+    model.fit(*draw(400, 100, 600))  # compile
+    data = np.load(folder / "data.npz")
+    X, Y = data["X"], data["Y"]
+    ticks = [time.perf_counter()]
+    signal.signal(signal.SIGALRM, lambda *_: ticks.append(time.perf_counter()))
+    signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
+    with threadpool_limits(1):
+        model.fit(X, Y)
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    seconds, wait = time.perf_counter() - ticks[0], np.diff(ticks).max()
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        1e9 if sys.platform == "darwin" else 1e9 / 1024
+    )
+    problem = workloads.GaussianProblem(X, Y, ALPHA_UNDIRECTED, ALPHA_DIRECTED)
+    kkt = model.kkt_
+    if X.dtype.kind == "f":  # standardised, and small enough for the dense referee
+        kkt = workloads.objective_and_kkt(problem, model.precision_, -model.direct_.T.toarray())[1]
+    edges = (np.count_nonzero(model.precision_) - Y.shape[1]) // 2
+    sizes = [f"{count:,}" for count in (*X.shape, Y.shape[1], model.direct_.nnz, edges)]
+    return [*sizes, f"{seconds:.1f}", f"{peak:.2f}", f"{kkt:.0e}", f"{wait:.2f}"]
+
+
+def apart(function: Callable, *arguments: object):
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def genome(folder: Path, shape: tuple[int, int, int]) -> list[str]:
+    apart(write_genome, folder, shape)
+    program = Path(sys.executable).with_name("chaingraph")
+    command = [program, "fit", folder / "snps.bed", folder / "genes.csv", "--out", folder / "out"]
+    command += [f"--alpha-directed={ALPHA_DIRECTED}", f"--alpha-undirected={ALPHA_UNDIRECTED}"]
+    output, seconds, peak = run_measured([*command, "--json"])
+    layer = json.loads(output)["layers"]["genes"]
+    sizes = [f"{count:,}" for count in (*shape, layer["n_directed"], layer["n_undirected"])]
+    return [*sizes, f"{seconds:.1f}", f"{peak:.2f}", f"{layer['kkt']:.0e}", ""]
+
+
+def rows(options: argparse.Namespace, folder: Path) -> Iterator[list[str]]:
+    for case, shapes in ("large", [None]), ("growth", GROWTH):
+        for shape in shapes if case in options.cases else []:
+            apart(write_arrays, folder, shape)
+            yield [case, *apart(fit_arrays, folder)]
+    if "genome" in options.cases:
+        yield ["genome", *genome(folder, (options.samples, options.markers, options.genes))]
+
+
+def main() -> None:
+    cases = ["large", "growth", "genome"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", nargs="+", choices=cases, default=cases)
+    parser.add_argument("--samples", type=int, default=500)
+    parser.add_argument("--markers", type=int, default=500_000)
+    parser.add_argument("--genes", type=int, default=10_000)
+    options = parser.parse_args()
+    sizes = ["rows", "inputs", "outputs", "directed edges", "undirected edges"]
+    with TemporaryDirectory() as folder:
+        header = ["case", *sizes, "seconds", "peak GB", "KKT", "longest wait for Ctrl-C, s"]
+        print_table(header, rows(options, Path(folder)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,152 @@
+"""A standardised view of columns that stay as they were given, so that genotypes stay int8."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy import linalg, sparse
+
+from chaingraph.tables.values import GAP
+
+_CHUNK_CELLS = 2**16  # a chunk of float64 that stays in the processor's cache
+_KEPT_CELLS = 2**22  # up to here a standardised copy is small, and saves time along a path
+
+
+class Inputs:
+    """Side-by-side blocks of columns: centred, cleared of covariates and scaled, on demand.
+
+    A block is float with NaN for a gap, or int8 with ``GAP``; a gap reads as the column's mean.
+    The first ``n_samples`` rows are samples. Any further rows, up to ``n_rows``, carry a
+    conditional covariance: they are only scaled, and are zero where a block ends before them.
+
+    ``covariates`` is a design for the samples, without an intercept. Regressing it out of inputs
+    and outputs alike equals leaving its coefficients unpenalised (Frisch and Waugh). So a column
+    here is ``(raw - means - (covariates - covariate_means) @ slopes) / scales``. Unless given,
+    ``scales`` makes each column's sum of squares ``n_samples``; a ``constant`` column is zero.
+    """
+
+    def __init__(
+        self,
+        blocks: Sequence[np.ndarray],
+        *,
+        n_samples: int | None = None,
+        n_rows: int | None = None,
+        covariates: np.ndarray | None = None,
+        means: np.ndarray | None = None,
+        scales: np.ndarray | None = None,
+    ) -> None:
+        self.blocks = tuple(blocks)
+        self.n_samples = min(map(len, blocks)) if n_samples is None else n_samples
+        self.n_rows = max([self.n_samples, *map(len, blocks)]) if n_rows is None else n_rows
+        self._edges = np.cumsum([0] + [block.shape[1] for block in blocks])
+        self.n_columns = int(self._edges[-1])
+        design = np.empty((self.n_samples, 0)) if covariates is None else covariates
+        self.covariate_means = design.mean(0)
+        self._design = design - self.covariate_means
+        self.means = np.zeros(self.n_columns)
+        self.slopes = np.zeros((design.shape[1], self.n_columns))
+        self.constant = np.zeros(self.n_columns, bool)
+        deviations = self._measure(means)
+        self.scales = np.where(self.constant, 1, deviations) if scales is None else scales
+        self.largest_norm = float((deviations / self.scales).max(initial=0)) * self.n_samples**0.5
+
+    def columns(self, index: np.ndarray | None = None) -> np.ndarray:
+        """The chosen standardised columns (by default all), as a new rows x columns array."""
+        index = np.arange(self.n_columns) if index is None else np.asarray(index, np.int64)
+        if self.n_columns * self.n_rows <= _KEPT_CELLS:
+            return self._kept[index].T
+        return self._standardised(index).T
+
+    def times(self, matrix: sparse.sparray) -> np.ndarray:
+        """The product with a sparse inputs x k matrix; only the columns that it uses are read."""
+        matrix = sparse.csr_array(matrix)
+        used = np.flatnonzero(np.diff(matrix.indptr))
+        return (matrix[used].T @ self.columns(used).T).T
+
+    def single_precision(self, index: slice) -> np.ndarray:
+        """A range of the standardised columns as float32 rows, not to be written to."""
+        if self.n_columns * self.n_rows <= 4 * _KEPT_CELLS:
+            return self._kept_single[index]
+        return self._standardised(np.arange(*index.indices(self.n_columns)), np.float32)
+
+    def chunks(self, size: int | None = None) -> Iterator[np.ndarray]:
+        """Consecutive ranges of column numbers, small enough to hold as floats."""
+        return _split(np.arange(self.n_columns), size or self._chunk)
+
+    @property
+    def _chunk(self) -> int:
+        return max(1, _CHUNK_CELLS // max(1, self.n_rows))
+
+    @cached_property
+    def _kept(self) -> np.ndarray:
+        return self._standardised(np.arange(self.n_columns))
+
+    @cached_property
+    def _kept_single(self) -> np.ndarray:
+        if self.n_columns * self.n_rows <= _KEPT_CELLS:
+            return self._kept.astype(np.float32)
+        return self._standardised(np.arange(self.n_columns), np.float32)
+
+    def _measure(self, given_means: np.ndarray | None) -> np.ndarray:
+        """Fill in means, slopes and constant; return the standard deviations that are left."""
+        deviations = np.zeros(self.n_columns)
+        norms = np.linalg.norm(self._design, axis=0)
+        norms[norms == 0] = 1  # the rank that pinv sees must not depend on the covariates' units
+        regress = linalg.pinv(self._design / norms, rtol=1e-10) / norms[:, None]
+        for index in self.chunks():
+            values = self._raw(index)
+            samples = values[:, : self.n_samples]
+            self.means[index] = _means(samples) if given_means is None else given_means[index]
+            self._centre(values, index)
+            before = _deviations(values, self.n_samples)
+            after = before
+            if len(regress):
+                self.slopes[:, index] = regress @ samples.T
+                samples -= self.slopes[:, index].T @ self._design.T
+                after = _deviations(values, self.n_samples)
+            rounding = 1e-14 * abs(self.means[index]) + 1e-9 * before
+            self.constant[index] = after <= rounding
+            deviations[index] = np.where(after <= rounding, 0, after)
+        return deviations
+
+    def _raw(self, index: np.ndarray) -> np.ndarray:
+        """Columns as the rows of a float64 array, with NaN for a gap."""
+        values = np.zeros((len(index), self.n_rows))
+        for block, first, last in zip(self.blocks, self._edges, self._edges[1:], strict=False):
+            inside = (first <= index) & (index < last)
+            part = block[:, index[inside] - first].T
+            if part.dtype == np.int8 and (gaps := part == GAP).any():
+                part = np.where(gaps, np.nan, part)
+            values[inside, : len(block)] = part
+        return values
+
+    def _centre(self, values: np.ndarray, index: np.ndarray) -> None:
+        values[:, : self.n_samples] -= self.means[index, None]
+        np.copyto(values, 0.0, where=np.isnan(values))
+
+    def _standardised(self, index: np.ndarray, dtype: type = np.float64) -> np.ndarray:
+        result: np.ndarray = np.empty((len(index), self.n_rows), dtype)
+        for part, out in zip(_split(index, self._chunk), _split(result, self._chunk), strict=True):
+            values = self._raw(part)
+            self._centre(values, part)
+            if len(self.slopes):
+                values[:, : self.n_samples] -= self.slopes[:, part].T @ self._design.T
+            np.multiply(values, (~self.constant[part] / self.scales[part])[:, None], out=out)
+        return result
+
+
+def _split(items: np.ndarray, size: int) -> Iterator[np.ndarray]:
+    return (items[first : first + size] for first in range(0, len(items), size))
+
+
+def _means(values: np.ndarray) -> np.ndarray:
+    """The mean of each row's observed cells, or zero if it has none."""
+    means = values.mean(1)
+    gappy = np.isnan(means)
+    observed = (~np.isnan(values[gappy])).sum(1)
+    means[gappy] = np.nansum(values[gappy], axis=1) / np.maximum(observed, 1)
+    return means
+
+
+def _deviations(values: np.ndarray, n: int) -> np.ndarray:
+    return np.sqrt(np.einsum("ij,ij->i", values, values) / n)

@@ -1,0 +1,45 @@
+"""The inverse and the determinant of a sparse precision matrix."""
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import LinAlgError, lapack
+from scipy.sparse.linalg import splu
+
+from chaingraph.gaussian.solver import kernels
+
+_INDEFINITE = "The precision matrix is not positive definite."
+
+
+def invert(precision: sparse.csr_array) -> tuple[np.ndarray, float]:
+    """Return the dense inverse and the log determinant; LinAlgError unless positive definite."""
+    q = precision.shape[0]
+    if precision.nnz == q and (pivots := precision.diagonal()).min() > 0:
+        return np.diag(1 / pivots), float(np.log(pivots).sum())
+    if q < 200 or precision.nnz > q * q / 50:  # the factor would fill in
+        return _invert_dense(precision.toarray())
+    try:
+        lu = splu(precision.T, "MMD_AT_PLUS_A", 0.0, 1, 1, {"SymmetricMode": True})
+    except RuntimeError as error:
+        raise LinAlgError(_INDEFINITE) from error
+    # Without row exchanges this is F D F', which is positive definite if and only if D is.
+    pivots, place = lu.U.diagonal(), lu.perm_c
+    if not ((pivots > 0).all() and (lu.perm_r == place).all()):
+        raise LinAlgError(_INDEFINITE)
+    below = -sparse.tril(lu.L, -1, format="csc")
+    factor = below.indptr, below.indices.astype(np.int64), below.data, pivots
+    inverse, row = np.empty((q, q)), np.empty((1, q))
+    for end in range(q, 0, -256):
+        kernels.invert_rows(inverse, factor, max(end - 256, 0), end, row)
+    kernels.permute(inverse, place.astype(np.int64), np.zeros(q, bool), row)
+    return inverse, float(np.log(pivots).sum())
+
+
+def _invert_dense(precision: np.ndarray) -> tuple[np.ndarray, float]:
+    factor, failed = lapack.dpotrf(precision.T, lower=True, overwrite_a=True)
+    if failed:
+        raise LinAlgError(_INDEFINITE)
+    logdet = 2 * np.log(factor.diagonal()).sum()
+    lower, _ = lapack.dpotri(factor, lower=True, overwrite_c=True)
+    inverse = np.add(lower, lower.T, order="C")
+    np.fill_diagonal(inverse, lower.diagonal())
+    return inverse, float(logdet)

@@ -1,0 +1,86 @@
+"""What the solver is given and what it returns, all on the scale of the fit.
+
+With S = A'A / n for the side-by-side inputs and outputs A, precision L and ``direct`` = -T', it
+minimises
+
+    -logdet L + tr(Syy L) + 2 tr(Sxy' T) + tr(L^-1 T' Sxx T)
+        + undirected * sum(|L_ij|, i != j) + 2 * directed * sum(|T_ij|) + diagonal * tr(L)
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from chaingraph.gaussian.solver.inputs import Inputs
+
+
+class Problem:
+    """Inputs (None for a graphical lasso), centred rows x outputs, and the divisor ``n`` of S.
+
+    Products are kept, so use one Problem for a whole path of penalties.
+    """
+
+    def __init__(self, inputs: Inputs | None, outputs: np.ndarray, n: float | None = None) -> None:
+        self.inputs = Inputs([], n_samples=len(outputs)) if inputs is None else inputs
+        self.outputs = outputs
+        self.n = len(outputs) if n is None else n
+        self.n_inputs = self.inputs.n_columns
+        self.n_outputs = outputs.shape[1]
+
+    @classmethod
+    def from_covariance(cls, covariance: np.ndarray, n: float) -> "Problem":
+        """The graphical lasso of a symmetric, positive semidefinite matrix."""
+        problem = cls(None, np.empty((1, len(covariance))), n)
+        problem.covariance = np.ascontiguousarray(covariance, dtype=float)
+        return problem
+
+    @cached_property
+    def covariance(self) -> np.ndarray:
+        """Syy."""
+        scaled = self.outputs * self.n**-0.5
+        return scaled.T @ scaled
+
+    @cached_property
+    def output_vectors(self) -> np.ndarray:
+        """One row an output, scaled so that dot products are entries of S.
+
+        Without inputs the rows have no length, since the covariance says everything.
+        """
+        outputs = self.outputs if self.n_inputs else self.outputs[:0]
+        return np.ascontiguousarray(outputs.T / self.n**0.5)
+
+    def input_vectors(self, index: np.ndarray) -> np.ndarray:
+        """One row for each chosen input, to match ``output_vectors``."""
+        vectors = self.inputs.columns(index).T
+        vectors *= self.n**-0.5
+        return vectors
+
+
+@dataclass(frozen=True)
+class Penalty:
+    """The penalties, with optional factors for single edges: 0 forces one and inf forbids it.
+
+    A factor is a stored entry, so an explicit zero counts; every other edge has the factor 1.
+    """
+
+    directed: float = 0.0
+    undirected: float = 0.0
+    directed_weights: sparse.coo_array | None = None  # outputs x inputs
+    undirected_weights: sparse.coo_array | None = None  # outputs x outputs; either triangle will do
+    diagonal: float = 0.0
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A symmetric positive definite precision and direct effects, with their certificate."""
+
+    precision: sparse.csr_array = field(repr=False)  # outputs x outputs
+    direct: sparse.csr_array = field(repr=False)  # outputs x inputs
+    kkt: float = np.nan  # the largest violation of the optimality conditions
+    converged: bool = False
+    objective: float = np.nan
+    loss: float = np.nan  # the objective without its penalties
+    n_iter: int = 0  # sweeps over the outputs
+    obstacle: str = field(default="", repr=False)  # set if more sweeps would not converge
