@@ -24,10 +24,8 @@ def draw_scores(canvas: Canvas, scores: pd.DataFrame, name: str) -> None:
     scores = scores.assign(group=verdicts if judged else "")
     counts = np.sort(scores["edges"].unique())
     for slot, (_, alike) in enumerate(scores.groupby("edges")):
-        groups = alike.groupby("group")["score"]
-        for k, (group, values) in enumerate(groups):
-            x = slot + 0.36 * (k - (len(groups) - 1) / 2)
-            _box(ax, values.to_numpy(), x, _GROUP_COLOURS[group])
+        for group, values in alike.groupby("group")["score"]:
+            _box(ax, values.to_numpy(), slot, _GROUP_COLOURS[group])
         threshold = alike["threshold"].iloc[0]
         if np.isfinite(threshold):
             ax.hlines(threshold, slot - 0.5, slot + 0.5, style.MUTED, (0, (3, 2)), linewidth=0.8)
@@ -53,7 +51,7 @@ def _box(ax: Axes, values: np.ndarray, x: float, colour: str) -> None:
     ax.boxplot(
         values,
         positions=[x],
-        widths=0.3,
+        widths=0.4,
         patch_artist=True,
         manage_ticks=False,
         boxprops={"facecolor": (colour, 0.2), "edgecolor": colour, "linewidth": 0.9},

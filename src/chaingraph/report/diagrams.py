@@ -12,7 +12,7 @@ from chaingraph.report import style
 from chaingraph.report.canvas import Canvas
 from chaingraph.report.layered import sketch_network
 from chaingraph.report.network import Network, from_graph
-from chaingraph.report.painting import edge_styles, paint
+from chaingraph.report.painting import edge_styles, full_weight, paint
 from chaingraph.report.sketch import Sketch, sketch_graph
 from chaingraph.report.wording import counted
 
@@ -49,7 +49,7 @@ def _panels(
 ) -> list[Axes]:
     width, height = np.ptp(sketch.bounds, axis=0)
     heading = np.max([style.text_size(title, style.FONT_SIZE) for title in titles], axis=0)
-    width = max(width, heading[0] + 10, 250.0 * wide) + (48 if len(titles) > 1 else 8)
+    width = max(width, heading[0] + 10, 270.0 * wide) + (48 if len(titles) > 1 else 8)
     height += 8 + (heading[1] + 8) * any(titles) + _LINE_HEIGHT * key_lines
     panels = canvas.axes(width, height, len(titles), columns=int(np.clip(760 // width, 2, 3)))
     for ax, title in zip(panels, titles, strict=True):
@@ -62,11 +62,12 @@ def _measure_key(network: Network) -> list[Line2D]:
     if network.measure is None or network.edges.empty:
         return []
     if network.measure == "weight":
-        largest = network.edges["weight"].abs().max()
+        full = full_weight(network)
+        widest = f"|weight| {full:.2g}" if full < 1 else "|weight| 1 or more"
         return [
             Line2D([], [], color=style.VERMILION, linewidth=1.2, label="positive"),
             Line2D([], [], color=style.BLUE, linewidth=1.2, label="negative"),
-            Line2D([], [], color=style.MUTED, linewidth=2.35, label=f"|weight| {largest:.2g}"),
+            Line2D([], [], color=style.MUTED, linewidth=2.35, label=widest),
         ]
     return [
         Line2D([], [], color=style.INK, linewidth=2.0, label="strength 1"),

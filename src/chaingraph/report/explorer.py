@@ -89,14 +89,20 @@ def _empty_plot() -> object:
         zoom,
         models.ResetTool(),
         models.SaveTool(filename="network"),
-        models.HoverTool(renderers=[nodes], tooltips=tip, visible=False, limit=1),
+        models.HoverTool(
+            renderers=[nodes], tooltips=tip, visible=False, limit=1, attachment="vertical"
+        ),
         models.HoverTool(
             renderers=[edges],
             tooltips=tip,
             visible=False,
             limit=1,
             line_policy="interp",
-            name="edge hover",
+            filters={
+                "@tip": models.CustomJS(
+                    code="return !explorer.nodeAt(cb_data.vars.x, cb_data.vars.y)"
+                )
+            },
         ),
     )
     plot.toolbar.update(active_scroll=zoom, logo=None)

@@ -43,7 +43,7 @@ def plot(
         moralised structure for its last layer; ``"structure:LAYER"`` for another).
     around, module
         Draw only these variables (by name, ``"layer:name"`` or label), or this module as
-        ``(layer, number)``, with their neighbours and the arrows into their parents.
+        ``(layer, number)``, with their edges and the arrows into their parents.
     min_weight, max_edges
         Draw only the edges of at least this absolute weight, or only so many of the strongest.
     label

@@ -55,7 +55,7 @@ def structure(
         return [
             *panels,
             Panel("Own network", _correlations(precision(heads, "own")), heads, heads),
-            Panel("Joined by moralising", _correlations(moral), tails, tails),
+            Panel("Added by moralising, scaled", _correlations(moral), tails, tails),
         ]
     own = precision(tails, "own")
     total = own + moral
@@ -111,10 +111,14 @@ def draw_structure(canvas: Canvas, panels: list[Panel]) -> None:
             _mark(ax, "x", panel.columns)
             _mark(ax, "y", panel.rows)
             frame(ax)
-        ticks = largest * np.array([-0.95, -0.2, 0, 0.2, 0.95])
+        top = max(t for t in np.outer(10.0 ** np.arange(-7, 4), [1, 2, 5]).flat if t <= largest)
+        ticks = top * np.array([-1, -0.2, 0, 0.2, 1])
         bar = canvas.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.04, 1)), label=meaning)
-        bar.set_ticks([float(f"{tick:.2g}") for tick in ticks], labels=[f"{t:.2g}" for t in ticks])
+        bar.set_ticks(
+            list(ticks), labels=[f"{tick:g}".replace("-", "\N{MINUS SIGN}") for tick in ticks]
+        )
         bar.minorticks_off()
+        bar.ax.set_in_layout(len(panels[row]) == 3)  # else it has the place of a third panel
 
 
 def _mark(ax: Axes, axis: str, nodes: pd.DataFrame) -> None:

@@ -54,12 +54,14 @@ class Network:
         return kept.with_nodes(np.bincount(kept.pairs.ravel(), minlength=len(self.nodes)) > 0)
 
     def around(self, centre: np.ndarray) -> Self:
-        """The marked nodes, their neighbours, and what earlier layers send to their parents."""
-        pairs, keep = self.pairs, centre.copy()
-        keep[pairs[centre[pairs].any(axis=1)]] = True
-        tails, heads = pairs[np.diff(self.nodes["layer"].to_numpy()[pairs]).ravel() > 0].T
-        keep[tails[np.isin(heads, tails[centre[heads]])]] = True
-        return self.with_nodes(keep)
+        """The marked nodes with their edges, and what earlier layers send to their parents."""
+        pairs = self.pairs
+        forward = np.diff(self.nodes["layer"].to_numpy()[pairs]).ravel() > 0
+        parents = pairs[forward & centre[pairs[:, 1]], 0]
+        wanted = centre[pairs].any(axis=1) | (forward & np.isin(pairs[:, 1], parents))
+        keep = centre.copy()
+        keep[pairs[wanted]] = True
+        return self.without_edges(~wanted).with_nodes(keep)
 
 
 def node_table(names: Sequence[str]) -> pd.DataFrame:

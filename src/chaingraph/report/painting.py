@@ -10,6 +10,7 @@ from matplotlib.collections import (
     PatchCollection,
     PolyCollection,
 )
+from matplotlib.colors import to_rgba_array
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.text import Text
 
@@ -21,7 +22,7 @@ from chaingraph.report.sketch import Label, Sketch
 class _ScaledText(Text):
     """Text sized in data units, so that it fits its box however the axes are resized."""
 
-    def __init__(self, label: Label, ax: Axes, halo: bool) -> None:
+    def __init__(self, label: Label, ax: Axes) -> None:
         super().__init__(
             label.x,
             label.y,
@@ -34,7 +35,7 @@ class _ScaledText(Text):
             rotation=label.angle,
             rotation_mode="anchor",
             bbox={"facecolor": "white", "alpha": 0.75, "linewidth": 0, "pad": 0.4}
-            if halo
+            if label.halo
             else None,
             clip_on=False,
             in_layout=False,
@@ -49,13 +50,18 @@ class _ScaledText(Text):
         super().draw(renderer)
 
 
+def full_weight(network: Network) -> float:
+    """The weight drawn widest. A few direct effects far above 1 must not make all others thin."""
+    return float(np.clip(np.abs(network.edges["weight"].to_numpy()).max(initial=0), 1e-12, 1))
+
+
 def edge_styles(network: Network) -> pd.DataFrame:
     """How to paint each edge: ``head`` is 1 at the target, -1 at the source, 0 for none."""
     weights = network.edges["weight"].to_numpy(dtype=float)
     styles = pd.DataFrame({"head": network.edges["arrow"].astype(int), "dashed": False})
     if network.measure is None:
         return styles.assign(colour=style.INK if len(weights) < 200 else style.MUTED, width=1.0)
-    share = np.abs(weights) / max(np.abs(weights).max(initial=0), 1e-12)
+    share = np.minimum(np.abs(weights) / full_weight(network), 1)
     if network.measure == "weight":
         colours = np.where(weights > 0, style.VERMILION, style.BLUE)
         return styles.assign(colour=colours, width=0.45 + 1.9 * share)
@@ -67,7 +73,7 @@ def paint(ax: Axes, network: Network, sketch: Sketch, styles: pd.DataFrame) -> N
     _paint_nodes(ax, network, sketch)
     _paint_edges(ax, sketch, styles)
     for label in sketch.labels:
-        ax.add_artist(_ScaledText(label, ax, halo=not sketch.boxed))
+        ax.add_artist(_ScaledText(label, ax))
     low, high = sketch.bounds
     # A small graph in large axes keeps near its natural size.
     room = ax.get_window_extent().size * 72 / ax.figure.dpi
@@ -79,54 +85,61 @@ def paint(ax: Axes, network: Network, sketch: Sketch, styles: pd.DataFrame) -> N
 
 
 def _paint_nodes(ax: Axes, network: Network, sketch: Sketch) -> None:
-    fills, outlines = zip(*map(style.layer_colours, network.nodes["layer"]), strict=True)
-    if sketch.boxed:
-        boxes = [
-            FancyBboxPatch(point - half, *(2 * half), boxstyle="round,pad=0,rounding_size=3")
-            for point, half in zip(sketch.points, sketch.halves, strict=True)
-        ]
-        ax.add_collection(
-            PatchCollection(boxes, facecolors=fills, edgecolors=outlines, linewidths=0.6, zorder=1)
-        )
-    else:
-        sizes = 2 * sketch.halves[:, 0]
+    fills, outlines = np.array([style.layer_colours(k) for k in network.nodes["layer"]]).T
+    boxed = sketch.boxed
+    boxes = [
+        FancyBboxPatch(point - half, *(2 * half), boxstyle="round,pad=0,rounding_size=3")
+        for point, half in zip(sketch.points[boxed], sketch.halves[boxed], strict=True)
+    ]
+    ax.add_collection(
+        PatchCollection(boxes, facecolors=fills[boxed], edgecolors=outlines[boxed], linewidths=0.6)
+    )
+    if not boxed.all():
+        sizes, centres = 2 * sketch.halves[~boxed, 0], sketch.points[~boxed]
         dots = EllipseCollection(
-            sizes, sizes, 0, units="xy", offsets=sketch.points, offset_transform=ax.transData
+            sizes, sizes, 0, units="xy", offsets=centres, offset_transform=ax.transData
         )
-        dots.set(facecolor=outlines, linewidth=0, zorder=1)
         ax.add_collection(dots)
+        dots.set(facecolor=outlines[~boxed], linewidth=0)
 
 
 def _paint_edges(ax: Axes, sketch: Sketch, styles: pd.DataFrame) -> None:
+    """In a crowd all edges are finer, and the light ones fade, so that the heavy ones show."""
+    if styles.empty:
+        return
     styles = styles.sort_values("width", kind="stable")
-    heads, colours = styles["head"].to_numpy(), styles["colour"].to_numpy()
-    curves = sketch.curves[styles.index]
-    curves[heads < 0] = curves[heads < 0, ::-1]
-    scale = 1.0 if sketch.boxed else float(np.clip(sketch.halves[0, 0] / 4, 0.3, 0.75))
-    widths = scale * styles["width"].to_numpy()
-    alpha = 1.0 if sketch.boxed or len(styles) < 60 else 0.75 if len(styles) < 3000 else 0.4
+    room = float(np.clip(13 / np.sqrt(len(styles)), 0.1, 1))
+    scale = max(room**0.4 * (1.0 if sketch.boxed.all() else 0.8), 0.4)
+    share = (styles["width"] - styles["width"].min()) / max(np.ptp(styles["width"]), 0.1)
+    faded = 0.6 * room + 0.05 if share.any() else 0.5 * room + 0.4
+    alphas = 1.0 if room == 1 else np.minimum(faded + 0.9 * share, 1.0).to_numpy()
+    colours, widths = (
+        to_rgba_array(list(styles["colour"]), alphas),
+        scale * styles["width"].to_numpy(),
+    )
 
-    arrows = heads != 0
-    shafts, triangles = _arrowheads(curves[arrows], 4.8 * scale + 1.5 * widths[arrows])
-    curves[arrows] = shafts
-    dashes = [(0, (2.5, 2.5)) if dashed else "solid" for dashed in styles["dashed"]]
-    lines = LineCollection(list(curves), colors=list(colours), linewidths=widths, zorder=2)
-    lines.set(alpha=alpha, linestyle=dashes if styles["dashed"].any() else "solid")
+    shafts, triangles = [], []
+    for edge, head, width in zip(styles.index, styles["head"], widths, strict=True):
+        curve = sketch.curves[edge][:: -1 if head < 0 else 1]
+        if head:
+            curve, triangle = _arrow(curve, 4.8 * scale + 1.5 * width)
+            triangles.append(triangle)
+        shafts.append(curve)
+    lines = LineCollection(shafts, colors=colours, linewidths=widths, zorder=2)
+    if styles["dashed"].any():
+        lines.set(linestyle=[(0, (2.5, 2.5)) if dashed else "solid" for dashed in styles["dashed"]])
     ax.add_collection(lines)
     ax.add_collection(
-        PolyCollection(
-            triangles, facecolors=list(colours[arrows]), linewidths=0, alpha=alpha, zorder=3
-        )
+        PolyCollection(triangles, facecolors=colours[styles["head"] != 0], linewidths=0, zorder=3)
     )
 
 
-def _arrowheads(curves: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The curves cut short of their ends, and the triangles that finish them."""
-    tips = curves[:, -1]
-    covered = np.linalg.norm(curves - tips[:, None], axis=2) < lengths[:, None]
-    last_clear = np.maximum(covered.argmax(axis=1) - 1, 0)
-    back = curves[np.arange(len(curves)), last_clear] - tips
-    back *= (lengths / (np.linalg.norm(back, axis=1) + 1e-9))[:, None]
-    side = 0.36 * back[:, ::-1] * [1, -1]
-    shafts = np.where(covered[..., None], (tips + 0.9 * back)[:, None], curves)
-    return shafts, np.stack([tips, tips + back + side, tips + back - side], axis=1)
+def _arrow(curve: np.ndarray, length: float) -> tuple[np.ndarray, np.ndarray]:
+    """The curve cut short of its end, and the triangle that finishes it."""
+    tip = curve[-1]
+    shaft = curve[: max(int((np.hypot(*(curve - tip).T) < length).argmax()), 1)]
+    back = (shaft[-1] - tip) * length / (np.hypot(*(shaft[-1] - tip)) + 1e-9)
+    side = 0.36 * back[::-1] * [1, -1]
+    return np.vstack([shaft, tip + 0.9 * back]), np.array(
+        [tip, tip + back + side, tip + back - side]
+    )

@@ -1,6 +1,7 @@
 """Where every node, edge and label of a graph goes, in points: boxes, a ring or dots, by size."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from chaingraph.report.network import Network
 
 MOST_BOXES = 60
 _MOST_LABELS = 300
+_PAGE = 700.0
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Label:
     align: str = "center"
     angle: float = 0.0
     bold: bool = False
+    halo: bool = False
 
     @property
     def corners(self) -> np.ndarray:
@@ -39,13 +42,13 @@ class Sketch:
 
     points: np.ndarray
     halves: np.ndarray
-    curves: np.ndarray
-    labels: tuple[Label, ...]
-    boxed: bool
+    boxed: np.ndarray
+    curves: list[np.ndarray]
+    labels: list[Label]
 
-    @property
+    @cached_property
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
-        marks = [self.points - self.halves, self.points + self.halves, self.curves.reshape(-1, 2)]
+        marks = [self.points - self.halves, self.points + self.halves, *self.curves]
         everything = np.concatenate(marks + [label.corners for label in self.labels])
         return everything.min(axis=0) - 5, everything.max(axis=0) + 5
 
@@ -54,8 +57,7 @@ def sketch_graph(network: Network) -> Sketch:
     n, m = len(network.nodes), len(network.edges)
     if n <= MOST_BOXES:
         return (_boxes(network) if m <= min(3.5 * n, 130) else None) or _ring(network)
-    points = stress.place(stress.adjacency(n, network.pairs))
-    return sketch_dots(network, points * unit_for(points))
+    return _dots(network)
 
 
 def _boxes(network: Network) -> Sketch | None:
@@ -67,8 +69,10 @@ def _boxes(network: Network) -> Sketch | None:
         apart = touching.sum() == len(points)
         curves = geometry.route(points, halves + 1, network.pairs) if apart else None
         if curves is not None:
-            labels = (Label(t, *p, style.FONT_SIZE) for t, p in zip(texts, points, strict=True))
-            return Sketch(points, halves, curves, tuple(labels), boxed=True)
+            labels = [
+                Label(t, x, y, style.FONT_SIZE) for t, (x, y) in zip(texts, points, strict=True)
+            ]
+            return Sketch(points, halves, np.ones(len(points), dtype=bool), list(curves), labels)
         points = points * 1.18
     return None
 
@@ -87,42 +91,44 @@ def _ring(network: Network) -> Sketch:
         place = (radius + 8) * x, (radius + 8) * y
         side = "left" if x > 0 else "right"
         labels.append(Label(style.shortened(text), *place, style.FONT_SIZE - 0.5, side, turn))
-    return Sketch(radius * outward, np.full((n, 2), 3.2), curves, tuple(labels), boxed=False)
+    return Sketch(
+        radius * outward, np.full((n, 2), 3.2), np.zeros(n, dtype=bool), list(curves), labels
+    )
 
 
-def unit_for(points: np.ndarray, width: float = 700.0) -> float:
-    """Points to one unit of a stress layout: roomy, but never past a page."""
-    return min(42.0, width / max(float(np.ptp(points, axis=0).max()), 1.0))
+def _dots(network: Network) -> Sketch:
+    n = len(network.nodes)
+    points = stress.place(stress.adjacency(n, network.pairs))
+    points *= min(42.0, _PAGE / np.ptp(points, axis=0).max())
+    halves, boxed = np.full((n, 2), dot_radius(n)), np.zeros(n, dtype=bool)
+    curves = geometry.between_dots(
+        points[network.pairs[:, 0]], points[network.pairs[:, 1]], dot_radius(n)
+    )
+    return Sketch(points, halves, boxed, list(curves), dot_labels(network, points, halves, boxed))
 
 
-def sketch_dots(network: Network, points: np.ndarray, titles: tuple[Label, ...] = ()) -> Sketch:
-    radius = float(np.clip(45 / np.sqrt(len(points)), 0.7, 3.0))
-    a, b = points[network.pairs.T]
-    inset = (b - a) * radius / np.maximum(np.linalg.norm(b - a, axis=1, keepdims=True), 2 * radius)
-    curves = np.stack([a + inset, b - inset], axis=1)
-    labels = titles + _fitting_labels(network, points, radius, titles)
-    return Sketch(points, np.full((len(points), 2), radius), curves, labels, boxed=False)
+def dot_radius(count: int) -> float:
+    return float(np.clip(50 / np.sqrt(count), 0.9, 3.0))
 
 
-def _fitting_labels(
-    network: Network, points: np.ndarray, radius: float, titles: tuple[Label, ...]
-) -> tuple[Label, ...]:
-    """Label the best connected dots first, wherever the text covers no other dot or text."""
-    centres, halves = list(points), [np.full(2, radius)] * len(points)
-    centres += [title.corners.mean(axis=0) for title in titles]
-    halves += [np.ptp(title.corners, axis=0) / 2 for title in titles]
-    taken, reach = np.array(centres), np.array(halves)
-    labels, size = [], style.SMALL_FONT_SIZE - 0.5
-    most = _MOST_LABELS if len(points) <= _MOST_LABELS else 80
-    for v in np.argsort(-network.strengths, kind="stable")[:_MOST_LABELS]:
+def dot_labels(
+    network: Network, points: np.ndarray, halves: np.ndarray, boxed: np.ndarray
+) -> list[Label]:
+    """Label the best connected dots first, wherever the text covers no other node or text."""
+    labels, size, taken, reach = [], style.SMALL_FONT_SIZE - 0.5, points, halves
+    # Among thousands of dots no spot is free, so a few labels may cover dots.
+    crowded = len(points) > 5 * _MOST_LABELS
+    if crowded:
+        taken, reach = points[boxed], halves[boxed]
+    candidates = np.argsort(-network.strengths, kind="stable")
+    for v in candidates[~boxed[candidates]][: 40 if crowded else _MOST_LABELS]:
         text = style.shortened(network.nodes["label"].iat[v])
-        half = style.text_size(text, size) / 2
-        for side in ((1, 0), (-1, 0), (0, 1), (0, -1)):
-            centre = points[v] + (half + radius + 1.2) * side
+        half = style.text_size(text, size) / 2 + [1.5, 0]
+        leftmost = points[v, 0] == points[:, 0].min()
+        for side in [(-1, 0)] if leftmost else [(1, 0), (-1, 0), (0, 1), (0, -1)]:
+            x, y = centre = points[v] + (half + halves[v] + 1) * side
             if not (np.abs(taken - centre) < reach + half + 0.5).all(axis=1).any():
-                labels.append(Label(text, *centre, size))
-                taken, reach = np.vstack([taken, centre]), np.vstack([reach, half + [2, 0]])
+                labels.append(Label(text, x, y, size, halo=True))
+                taken, reach = np.vstack([taken, centre]), np.vstack([reach, half])
                 break
-        if len(labels) == most:
-            break
-    return tuple(labels)
+    return labels

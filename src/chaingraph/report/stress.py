@@ -17,9 +17,10 @@ _SWEEPS = 50
 _CLEARANCE = 0.7
 
 
-def adjacency(n: int, pairs: np.ndarray) -> csr_array:
+def adjacency(n: int, pairs: np.ndarray, weights: np.ndarray | None = None) -> csr_array:
     ends = np.concatenate([pairs, pairs[:, ::-1]]).astype(np.int32)
-    return csr_array((np.ones(len(ends), dtype=bool), tuple(ends.T)), shape=(n, n)).astype(float)
+    values = np.ones(len(ends)) if weights is None else np.tile(weights, 2)
+    return csr_array((values, tuple(ends.T)), shape=(n, n))
 
 
 def split(labels: np.ndarray) -> list[np.ndarray]:

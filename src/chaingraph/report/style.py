@@ -23,7 +23,7 @@ LAYER_COLOURS = (
     ("#f7e6f0", "#a8527f"),
 )
 SIGNED = LinearSegmentedColormap.from_list(
-    "signed", ["#003a5c", BLUE, "white", VERMILION, "#6e3000"]
+    "signed", ["#003a5c", BLUE, "white", VERMILION, "#6e3000"], N=255
 )
 UNSIGNED = LinearSegmentedColormap.from_list("unsigned", ["white", "#6fb1d8", BLUE, "#00456c"])
 

@@ -126,9 +126,8 @@ def em(n_steps: int, converged: bool) -> str:
 
 def certificate(kkt: float, converged: bool, *, convex: bool = True) -> str:
     """How near a penalised fit is to its optimum."""
-    violation = f"the optimality conditions are violated by at most {kkt:.1e}"
-    if not converged:
-        return f"Not converged: {violation}, which is above the tolerance. Edges may still change."
-    if convex:
-        return f"Converged to the global optimum: {violation}."
-    return f"Converged to a stationary point, which need not be the global optimum: {violation}."
+    goal = "its global optimum" if convex else "a stationary point, perhaps not the optimum,"
+    violation = f"the penalised fit meets the conditions for {goal} to within {kkt:.1e}"
+    if converged:
+        return f"Converged: {violation}."
+    return f"Not converged: {violation} only, which is short of tol. Edges may still change."

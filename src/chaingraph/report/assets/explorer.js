@@ -73,14 +73,16 @@ class Explorer {
       return sized(network.around(network.modules[choice].members, least), `Around ${network.modules[choice].name}`);
     }
     const view = network.overview(least);
-    const status = `Modules: the largest ${view.nodes.length} of ${network.modules.length.toLocaleString("en")}, `
-      + `and the heaviest ${view.edges.length} of their ${counted(view.links, "link")}.`;
+    const part = (shown, all, noun, word) => (shown < all ? `the ${shown} ${word} of ` : "") + counted(all, noun);
+    const status = `Modules, by number and leading member: ${part(view.nodes.length, network.modules.length, "module", "largest")}, `
+      + `and ${part(view.edges.length, view.links, "link", "heaviest")}.`;
     return { ...view, status };
   }
 
   update() {
     if (!this.plot) return;
     this.view = this.currentView();
+    this.pointed = undefined;
     this.arrangement = arrange(this.view, this.network.layers.length);
     this.sheet.fill(this.view.listed ?? this.view.edges, this.cell);
     for (const range of [this.plot.x_range, this.plot.y_range]) range.setv({ start: 0, end: 1 });
@@ -104,9 +106,7 @@ class Explorer {
   paint() {
     if (!this.view) return;
     const scene = (this.scene = new Scene(this.view, this.arrangement, (p) => this.toPixels(p), this.size));
-    const lines = scene.edges.map((edge) => this.line(edge)).reverse();
-    this.fill("edges", lines);
-    this.fill("heads", lines.filter((line) => line.arrow));
+    this.paintEdges();
     this.fill("nodes", scene.visible.map((spot) => this.box(spot)));
     this.fill("labels", [
       ...scene.labels.map((label) => ({
@@ -116,6 +116,12 @@ class Explorer {
     ].filter((label) => label.text));
     element("status").textContent = this.view.status
       + (scene.undrawn ? ` The ${counted(scene.undrawn, "weakest edge")} here are drawn only as you zoom in.` : "");
+  }
+
+  paintEdges() {
+    const lines = this.scene.edges.map((edge) => this.line(edge)).reverse();
+    this.fill("edges", lines);
+    this.fill("heads", lines.filter((line) => line.arrow));
   }
 
   fill(name, rows) {
@@ -128,20 +134,21 @@ class Explorer {
     const pixels = scene.curve(edge);
     const [before, tip] = pixels.slice(-2);
     const heading = Math.atan2(tip.y - before.y, tip.x - before.x);
-    const crowding = Math.max(0.4, Math.min(1, 16 / Math.sqrt(scene.edges.length)));
-    const share = network.measure || edge.count ? Math.abs(edge.weight / (view.edges[0].weight || 1)) : 0.2;
-    const thickness = crowding * (0.9 + 3.2 * share);
-    const size = 4.5 * crowding + 1.3 * thickness;
+    const crowding = Math.max(0.45, Math.min(1, 13 / Math.sqrt(scene.edges.length)));
+    const full = Math.min(Math.abs(view.edges[0].weight) || 1, edge.count ? Infinity : 1);
+    const share = network.measure || edge.count ? Math.min(Math.abs(edge.weight) / full, 1) : 0.2;
+    const thickness = Math.sqrt(crowding) * (1 + 2.4 * share);
+    const size = 6 * crowding + 1.3 * thickness;
     const head = { x: tip.x - 0.6 * size * Math.cos(heading), y: tip.y - 0.6 * size * Math.sin(heading) };
     const points = (edge.arrow ? [...pixels.slice(0, -1), head] : pixels).map((point) => this.toData(point));
     const signed = network.measure === "weight" && !edge.count;
-    const aside = view.centre && !view.centre.has(edge.source) && !view.centre.has(edge.target);
+    const opacity = crowding === 1 ? 1 : Math.min(1, (network.measure ? 0.4 * crowding : 0.4) + 0.8 * share);
     return {
       ...this.toData(head), size, thickness, arrow: edge.arrow, angle: heading - Math.PI / 2,
       xs: points.map((point) => point.x),
       ys: points.map((point) => point.y),
       colour: signed ? (edge.weight > 0 ? colours.positive : colours.negative) : colours.plain,
-      alpha: (aside ? 0.5 : 1) * (0.3 + 0.65 * crowding),
+      alpha: this.pointed ? (endsOf(edge).includes(this.pointed) ? 1 : 0.1 * opacity) : opacity,
       tip: `${edge.source.label} ${edge.arrow ? "→" : "—"} ${edge.target.label}`,
       detail: edge.count
         ? `${counted(edge.count, "edge")}, summed |weight| ${edge.weight.toFixed(2)}`
@@ -163,15 +170,22 @@ class Explorer {
     };
   }
 
-  // Over a node, only the node speaks: its edges would pile their tooltips on top.
+  nodeAt(x, y) {
+    return this.scene?.nodeAt(this.toPixels({ x, y }));
+  }
+
+  // The edges of the node under the pointer stand out.
   point(x, y) {
-    const over = this.scene?.nodeAt(this.toPixels({ x, y }));
-    this.model("edge hover").active = !over;
+    const over = this.nodeAt(x, y);
+    if (over === this.pointed) return;
+    this.pointed = over;
+    this.paintEdges();
+    
     element("plot").style.cursor = over ? "pointer" : "";
   }
 
   tap(x, y) {
-    const node = this.scene.nodeAt(this.toPixels({ x, y }));
+    const node = this.nodeAt(x, y);
     if (!node) return;
     if (node.members?.length > 1) {
       element("view").value = this.network.modules.indexOf(node);

@@ -2,7 +2,7 @@
 // shapes in pixels at the present zoom, since boxes, arrowheads and labels keep their size.
 "use strict";
 
-const BOX_HEIGHT = 16;
+const BOX_HEIGHT = 15;
 const MOST_DRAWN = 4000;
 const MOST_LABELS = 260;
 
@@ -10,7 +10,8 @@ const ruler = document.createElement("canvas").getContext("2d");
 ruler.font = "12px Arial, sans-serif";
 const textWidth = (text) => ruler.measureText(text).width;
 const shortened = (text) => (text.length > 28 ? `${text.slice(0, 14)}…${text.slice(-13)}` : text);
-const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
+const meanHeight = (pulls) =>
+  pulls.reduce((sum, [place, weight]) => sum + weight * place.y, 0) / pulls.reduce((sum, [, weight]) => sum + weight, 0);
 
 function rescale(values) {
   const low = values.reduce((a, b) => Math.min(a, b));
@@ -25,7 +26,7 @@ function arrange(view, layerCount) {
   const bands = layers.map(([layer, nodes]) => {
     const few = nodes.length <= MOST_ROWS;
     const cloud = !few && nodes.some((node) => node.u !== nodes[0].u);
-    return { layer, nodes, few, cloud, share: cloud ? 1 + Math.min(nodes.length / 80, 2) : 1 };
+    return { layer, nodes, few, cloud, share: cloud ? 1 + Math.min(nodes.length / 80, 1.3) : few ? 1.3 : 0.9 };
   });
   const total = bands.reduce((sum, band) => sum + band.share, 0);
   let left = 0;
@@ -36,7 +37,7 @@ function arrange(view, layerCount) {
     const [us, vs] = ["u", "v"].map((key) => rescale(band.nodes.map((node) => node[key] ?? 0)));
     const width = band.few ? Math.max(...band.nodes.map((node) => textWidth(shortened(node.label)))) + 16 : 0;
     band.nodes.forEach((node, i) =>
-      places.set(node, { x: band.x + across * (us[i] - 0.5), y: 0.025 + 0.9 * vs[i], width, band }));
+      places.set(node, { x: band.x + across * (us[i] - 0.5), y: 0.02 + 0.92 * vs[i], width, band }));
   }
   if (layerCount === 1 && bands[0]?.few) ring(view, places);
   else orderColumns(view, bands.filter((band) => !band.cloud), places);
@@ -56,18 +57,18 @@ function ring(view, places) {
 
 // Each node of a column moves to the mean height of its neighbours, which keeps edges short.
 function orderColumns(view, columns, places) {
-  const near = new Map(view.nodes.map((node) => [node, [places.get(node)]]));
-  for (const { source, target } of view.edges) {
-    near.get(source).push(places.get(target));
-    near.get(target).push(places.get(source));
+  const near = new Map(view.nodes.map((node) => [node, [[places.get(node), 0.01]]]));
+  for (const { source, target, weight } of view.edges) {
+    near.get(source).push([places.get(target), Math.abs(weight)]);
+    near.get(target).push([places.get(source), Math.abs(weight)]);
   }
-  for (let sweep = 0; sweep < 12; sweep++) {
+  for (let sweep = 0; sweep < 30; sweep++) {
     for (const { nodes } of columns) {
-      const pitch = Math.min(0.92 / nodes.length, 0.075);
+      const pitch = Math.min(0.94 / nodes.length, 0.06);
       nodes
-        .map((node) => [mean(near.get(node).map((place) => place.y)), node])
+        .map((node) => [meanHeight(near.get(node)), node])
         .sort((a, b) => a[0] - b[0])
-        .forEach(([, node], rank) => (places.get(node).y = 0.475 + pitch * (rank - (nodes.length - 1) / 2)));
+        .forEach(([, node], rank) => (places.get(node).y = 0.48 + pitch * (rank - (nodes.length - 1) / 2)));
     }
   }
 }
@@ -117,7 +118,7 @@ class Scene {
   }
 
   static arc(a, b) {
-    const bulge = Math.min(2.4 * Math.abs(b.y - a.y) ** 0.6, 110);
+    const bulge = 70 * Math.tanh(Math.abs(b.y - a.y) ** 0.6 / 28);
     return Array.from({ length: 21 }, (_, i) => ({
       x: a.x + a.width / 2 + bulge * Math.sin((Math.PI * i) / 20),
       y: a.y + ((b.y - a.y) * (1 - Math.cos((Math.PI * i) / 20))) / 2,

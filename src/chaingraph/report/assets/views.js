@@ -1,10 +1,12 @@
 // What to show: the nodes and edges of each view of the network.
 "use strict";
 
-const MOST_ROWS = 38;
-const MOST_MODULE_LINKS = 120;
+const MOST_ROWS = 45;
+const MOST_MODULES = 30;
+const MOST_MODULE_LINKS = 90;
 
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const endsOf = (edge) => [edge.source, edge.target];
 const heaviestFirst = (a, b) => Math.abs(b.weight) - Math.abs(a.weight);
 
 function records(columns) {
@@ -71,33 +73,26 @@ class Network {
 
   whole(least) {
     const edges = this.passing(least);
-    return { nodes: [...new Set(edges.flatMap((edge) => [edge.source, edge.target]))], edges };
+    return { nodes: [...new Set(edges.flatMap(endsOf))], edges };
   }
 
-  // The centre, its neighbours, and what earlier layers send to its parents.
+  // The centre with its edges, and what earlier layers send to its parents.
   around(members, least) {
     const centre = new Set(members);
-    const nodes = new Set(members);
-    const parents = new Set();
     const passing = this.passing(least);
-    for (const { source, target } of passing) {
-      if (centre.has(source) || centre.has(target)) nodes.add(source).add(target);
-      if (centre.has(target) && source.layer < target.layer) parents.add(source);
-    }
-    for (const { source, target } of passing) {
-      if (parents.has(target) && source.layer < target.layer) nodes.add(source);
-    }
-    const edges = passing.filter((edge) => nodes.has(edge.source) && nodes.has(edge.target));
-    return { nodes: [...nodes], edges, centre };
+    const sentTo = (nodes, { source, target }) => nodes.has(target) && source.layer < target.layer;
+    const parents = new Set(passing.filter((edge) => sentTo(centre, edge)).map((edge) => edge.source));
+    const edges = passing.filter((edge) => centre.has(edge.source) || centre.has(edge.target) || sentTo(parents, edge));
+    return { nodes: [...new Set([...members, ...edges.flatMap(endsOf)])], edges, centre };
   }
 
   // The largest modules of each layer, joined by the summed weights of their members' edges.
   overview(least) {
-    const largest = (modules) => modules.sort((a, b) => b.strength - a.strength).slice(0, MOST_ROWS);
+    const largest = (modules) => modules.sort((a, b) => b.strength - a.strength).slice(0, MOST_MODULES);
     const nodes = [...groupBy(this.modules, (module) => module.layer).values()].flatMap(largest);
     const place = new Map(nodes.map((module, i) => [module, i]));
     const listed = this.passing(least);
-    const ends = ({ source, target }) => [place.get(source.group), place.get(target.group)];
+    const ends = (edge) => endsOf(edge).map((node) => place.get(node.group));
     const between = listed.filter((edge) => ends(edge)[0] - ends(edge)[1]);
     const edges = [...groupBy(between, (edge) => String(ends(edge).sort())).values()].map((group) => ({
       source: group[0].source.group,

@@ -28,7 +28,7 @@ class ChainSubject(FittedSubject):
         verdicts = [
             (
                 layer.converged,
-                f"{layer.name}: "
+                f"Layer {layer.name}. "
                 + wording.certificate(
                     layer.kkt, layer.converged, convex=model.layer_model == "cggm"
                 ),
