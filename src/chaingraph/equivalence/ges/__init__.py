@@ -1,0 +1,1 @@
+"""Greedy equivalence search (Chickering 2002) and XGES (Nazaret and Blei 2024)."""

@@ -1,0 +1,27 @@
+"""The limits of the heuristics, and which of them ``method="auto"`` takes."""
+
+from dataclasses import replace
+
+from chaingraph.equivalence.problem import Problem
+from chaingraph.errors import InputError
+
+MAX_VARIABLES = 10_000  # both searches hold several square matrices
+MAX_PARENTS = 64  # unless the knowledge requires more
+_MOST_FOR_ORDER = 100
+
+
+def choose_heuristic(problem: Problem) -> str:
+    return "order" if len(problem.names) <= _MOST_FOR_ORDER else "ges"
+
+
+def within_limits(problem: Problem) -> Problem:
+    """The problem with a parent limit that the kernels have room for."""
+    n, constraints = len(problem.names), problem.constraints
+    if n > MAX_VARIABLES:
+        raise InputError(
+            f"GES and the order search take at most {MAX_VARIABLES:,} variables, and the table has "
+            f"{n:,}. Choose some with columns, or fit a GraphicalLasso."
+        )
+    room = max(MAX_PARENTS, int(constraints.required.sum(0).max()))
+    limit = min(int(constraints.max_parents), room)
+    return replace(problem, constraints=replace(constraints, max_parents=limit))

@@ -1,0 +1,80 @@
+"""Rank the classes that a search met, with those that lie a few edges from the best.
+
+A runner-up is seldom a summit of its own: most differ from a better class by one edge. So classes
+are taken best first, and the neighbours of each join the queue.
+"""
+
+import heapq
+import time
+from collections.abc import Hashable, Iterator
+from functools import cache
+from itertools import count, islice
+
+from chaingraph.equivalence.heuristic.budget import Budget
+from chaingraph.equivalence.heuristic.families import Families
+from chaingraph.equivalence.heuristic.neighbours import Neighbours
+from chaingraph.equivalence.problem import Dag, Found, Problem
+from chaingraph.graph.dags import class_key
+
+# A large model has astronomically many classes within any Bayes factor. At most this many are
+# listed, divided by the number of variables.
+_CLASSES_IN_WINDOW = 20_000
+_GRACE_SECONDS = 0.5  # to find runners-up after the search was stopped
+
+
+def ranked(
+    problem: Problem,
+    families: Families,
+    met: list[tuple[float, Dag]],
+    budget: Budget,
+    *,
+    top: int | None,
+    window: float | None,
+    keep_first: bool = False,
+) -> Found:
+    """``met`` is best first. With ``keep_first``, no neighbour may displace its first DAG."""
+    wanted = top or max(_CLASSES_IN_WINDOW // len(problem.names), 5)
+    soon = time.monotonic() + _GRACE_SECONDS
+    grace = Budget(soon if budget.stopped else budget.deadline and max(budget.deadline, soon))
+    ceiling = met[0][0] + families.least_gain if keep_first else float("inf")
+    neighbours = Neighbours(families, problem.constraints, min(wanted, len(problem.names)))
+    scores: dict[Dag, float] = {}
+    with grace:
+        best = met[0][0]
+        for score, dag in islice(_best_first(met, neighbours, ceiling, grace), wanted):
+            scores[dag], best = score, max(best, score)
+            if window is not None and len(scores) > 1 and score < best - window:
+                break
+    first = met[0][1]
+    local = cache(problem.score.local)
+    exact = {dag: sum(map(local, range(len(dag)), dag)) for dag in scores or [first]}
+    dags = sorted(exact, key=lambda dag: (not keep_first or dag != first, -exact[dag]))
+    if window is not None:
+        dags = [dag for dag in dags if exact[dag] >= exact[dags[0]] - window]
+    return Found(tuple(dags), budget.stopped or grace.stopped)
+
+
+def _best_first(
+    met: list[tuple[float, Dag]], neighbours: Neighbours, ceiling: float, budget: Budget
+) -> Iterator[tuple[float, Dag]]:
+    """One DAG of each class. A queue item is the head of a stream of gains on a base score."""
+    queue: list[tuple[float, int, Dag, float, Iterator[tuple[float, Dag]]]] = []
+    arrivals = count()
+    seen: set[Hashable] = set()
+
+    def enqueue(base: float, stream: Iterator[tuple[float, Dag]]) -> None:
+        for gain, dag in stream:
+            if base + gain <= ceiling:
+                heapq.heappush(queue, (-base - gain, next(arrivals), dag, base, stream))
+                return
+
+    enqueue(0.0, iter(met))
+    while queue:
+        loss, _, dag, base, stream = heapq.heappop(queue)
+        enqueue(base, stream)
+        key = class_key(dag)
+        if key not in seen:
+            seen.add(key)
+            yield -loss, dag
+            if len(seen) == 1 or not budget.spent():
+                enqueue(-loss, neighbours.of(dag, budget))

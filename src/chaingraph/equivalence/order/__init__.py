@@ -1,0 +1,1 @@
+"""Iterated local search over the orders of the variables."""
