@@ -27,7 +27,7 @@ MAX_BYTES = 2 * 10**9
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
-_USUAL = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".raw": " \t"}
+_USUAL = {".csv": ",", ".tsv": "\t", ".raw": " \t"}
 _LOSES_DIGITS = re.compile(rb"0(?<![\w.]0)\d+(?![\w.])|\d(?<![\w.]\d)\d{15,}(?![\w.])")
 
 
@@ -170,8 +170,8 @@ def _split(data: bytes, delimiter: str | None, path: Path, notices: Notices) -> 
                 f"Cannot tell what separates the columns of {path.name}: pass delimiter."
             )
         delimiter = dialect.delimiter or ","
-        suffixes = (suffix.lower() for suffix in path.suffixes)
-        if not any(delimiter in _USUAL.get(suffix, "") for suffix in suffixes):
+        usual = "".join(_USUAL.get(suffix.lower(), "") for suffix in path.suffixes)
+        if delimiter not in (usual or ",\t"):
             notices.add(
                 f"Read {path.name} as separated by {_DELIMITERS[delimiter]}. "
                 "If it is not, pass delimiter."

@@ -92,16 +92,17 @@ def _is_names(rows: Sequence[Row], position: int) -> bool:
     return (
         len(set(cells)) == len(cells)
         and not any(map(is_number, cells))
-        and not any(_recurs(row, rows[position + 1 :]))
+        and not any(_words_recur(row, rows[position + 1 :]))
     )
 
 
-def _recurs(row: Row, below: Sequence[Row]) -> list[bool]:
+def _words_recur(row: Row, below: Sequence[Row]) -> list[bool]:
+    """For each word of a row, whether it comes again in its column, as no name would."""
     others = [other for other in below if other != row]
     return [
         any(i < len(other) and other[i] == cell for other in others)
         for i, cell in enumerate(row[:50])
-        if cell
+        if cell and not is_number(cell)
     ]
 
 
@@ -116,7 +117,8 @@ def _is_data(row: Row, below: Sequence[Row]) -> bool:
             return False
         repeats = len(set(numbers)) < len(numbers)
         return not labelled or repeats or bool((numbers != np.round(numbers)).any())
-    return len(cells) > 1 and all(_recurs(row, below))
+    words = _words_recur(row, below)
+    return len(cells) > 1 and bool(words) and all(words)
 
 
 def name_columns(body: pd.DataFrame, header: Header, file: str, notices: Notices) -> pd.DataFrame:

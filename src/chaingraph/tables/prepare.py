@@ -144,10 +144,9 @@ def _not_a_variable(column: pd.Series, default: str) -> str | None:
 
 def _checked(column: pd.Series, kind: str, default: str, rules: Rules) -> pd.Series:
     """The column, as numbers where it should hold numbers."""
-    if kind == "discrete":
-        return column
     if not is_numeric(column.dtype):
-        if "gaussian" not in (kind, default) and not _holds_numbers(column, rules):
+        wanted = "gaussian" in (kind, default)
+        if kind == "discrete" or not (wanted or _holds_numbers(column, rules)):
             return column
         column = pd.Series(kinds.to_numbers(column, rules.decimal), name=column.name)
     low, high = np.array([[column.min()], [column.max()]], dtype=float)
