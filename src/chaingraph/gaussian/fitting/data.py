@@ -11,6 +11,7 @@ from chaingraph.gaussian.solver.problem import Penalty
 from chaingraph.tables.layers import Layer, gaps_in
 
 KINDS = ("directed", "undirected")
+FEW_SAMPLES = 10
 
 _LARGE_PRODUCT = 10**9  # multiplications in one pass over a layer's possible edges
 
@@ -28,8 +29,9 @@ class Plan:
 
     def possible(self, kind: str) -> int:
         """The number of pairs that an edge of this kind could join."""
-        q = self.n_outputs
-        return q * self.n_inputs if kind == "directed" else q * (q - 1) // 2
+        q, factors = self.n_outputs, getattr(self, f"{kind}_weights")
+        pairs = q * self.n_inputs if kind == "directed" else q * (q - 1) // 2
+        return pairs - (0 if factors is None else int(np.isinf(factors.data).sum()))
 
     @property
     def open_kinds(self) -> tuple[str, ...]:
@@ -61,14 +63,19 @@ class ChainData:
     regression: bool
     tol: float
     max_iter: int
-
-    def __sizeof__(self) -> int:
-        """joblib's Dask backend sends an argument just once only if it looks large."""
-        return sum(layer.values.nbytes for layer in self.layers.values())
+    supervised: bool = False  # a layer is then served only by samples that have it and its parents
 
     def take(self, rows: np.ndarray) -> "ChainData":
         layers = {name: take_rows(layer, rows) for name, layer in self.layers.items()}
         return replace(self, layers=layers, covariates=self.covariates[rows])
+
+    def supervised_part(self) -> "ChainData | None":
+        """Where EM starts: the same data with no whole layer to fill in, if that differs."""
+        counts = {name: self.with_parents(name).sum() for name in self.plans}
+        same = all(count == self.n_used(name) for name, count in counts.items())
+        return (
+            None if same or min(counts.values()) < FEW_SAMPLES else replace(self, supervised=True)
+        )
 
     @property
     def large(self) -> bool:
@@ -77,6 +84,8 @@ class ChainData:
 
     @cached_property
     def serves(self) -> dict[str, np.ndarray]:
+        if self.supervised:
+            return {name: self.with_parents(name) for name in self.plans}
         return samples_serving(self.layers, {n: plan.parents for n, plan in self.plans.items()})
 
     @cached_property

@@ -1,7 +1,7 @@
 """Fit all layers at fixed penalties or on fixed edges: directly, or by EM where cells are missing.
 
 EM climbs the log-likelihood of the observed cells minus, for each layer, n/2 times its penalty,
-with n the samples that serve it. The M-step starts from the last solution and never ends above it,
+with n the samples that have it. The M-step starts from the last solution and never ends above it,
 which is all that the ascent property needs (Dempster, Laird and Rubin 1977, Theorem 1).
 """
 
@@ -17,12 +17,13 @@ from chaingraph.gaussian.fitting.data import ChainData, take_rows
 from chaingraph.gaussian.fitting.layer import LayerFit, LayerProblem, Target
 from chaingraph.gaussian.fitting.pool import over_layers
 from chaingraph.gaussian.network import Component, Network
-from chaingraph.gaussian.solver.problem import Solution
+from chaingraph.gaussian.solver.problem import Penalty, Solution
 from chaingraph.gaussian.summary import EMSummary
 
 ROUGH_TOL = 1e-3
 """Enough for the fits that only rank candidates."""
 
+_LOOSEST_TOL = 1e-2
 _MOST_STEPS = 200
 
 
@@ -88,6 +89,9 @@ def estimate(
     description: str = "Fitting",
 ) -> Estimate:
     """Fit each layer to its target. A layer that needs no EM may keep its fit in ``start``."""
+    if start is None and data.uncertain and (part := data.supervised_part()):
+        first = {name: targets[name] for name in data.uncertain}
+        start = estimate(part, first, tol=_LOOSEST_TOL, description="Starting")
     current = start or Estimate({}, data.baseline)
     certain = {name: target for name, target in targets.items() if name not in data.uncertain}
     if certain:
@@ -97,6 +101,14 @@ def estimate(
         return current
     with progress.step(f"{description} by EM") as advance:
         return _climb(data, {name: targets[name] for name in data.uncertain}, current, tol, advance)
+
+
+def rough_estimate(
+    data: ChainData, penalties: Mapping[str, Penalty], start: Estimate | None = None
+) -> Estimate:
+    """Just enough for an E-step: a loose fit of the layers that need one."""
+    targets = {name: penalties[name] for name in data.uncertain}
+    return estimate(data, targets, tol=ROUGH_TOL, start=start, description="Starting")
 
 
 def _climb(
@@ -110,7 +122,7 @@ def _climb(
     cells = sum(data.n_used(name) * data.plans[name].n_outputs for name in targets)
     expected = Expectation(data, current.network)
     objective: list[float] = []
-    accuracy, converged = max(tol, 1e-2), False
+    accuracy, converged = max(tol, _LOOSEST_TOL), False
     while len(objective) < _MOST_STEPS and not converged:
         current = _maximise(expected, current, targets, accuracy)
         expected = Expectation(data, current.network)

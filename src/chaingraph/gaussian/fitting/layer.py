@@ -90,13 +90,11 @@ class LayerProblem:
     def solve(self, target: Target, start: Solution | None, tol: float) -> Solution:
         solver = mrce_solver if self._data.regression else ascent
         if isinstance(target, Support):
-            return solver.refit(
-                self.problem,
-                target.edges,
-                start=start,
-                tol=tol,
-                **({"diagonal": target.ridge} if target.ridge else {}),
-            )
+            edges, ridge = target.edges, target.ridge
+            return solver.refit(self.problem, edges, start=start, tol=tol, diagonal=ridge)
+        # A penalty weighs against the samples that have the layer, however many EM fills in.
+        share = self._data.n_observed(self._name) / self.problem.n
+        target = rescaled(target, share, share)
         return solver.solve(
             self.problem, target, start=start, tol=tol, max_iter=self._data.max_iter
         )
@@ -119,6 +117,12 @@ class LayerProblem:
         )
         assert isinstance(component, Component)
         return LayerFit(solution, component, self._inputs, self._outputs)
+
+
+def rescaled(penalty: Penalty, directed: float, undirected: float) -> Penalty:
+    return replace(
+        penalty, directed=penalty.directed * directed, undirected=penalty.undirected * undirected
+    )
 
 
 def edge_keys(solution: Solution, kind: str) -> np.ndarray:

@@ -63,6 +63,7 @@ class Outcome:
             input_means=fit.inputs.means[twins],
             input_scales=fit.inputs.scales[twins],
             feature_names=features,
+            output_names=self._prepared.columns[name],
         )
 
     def summary(self, name: str, rule: str) -> LayerSummary:

@@ -3,7 +3,7 @@
 import ctypes
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from numbers import Integral
@@ -22,6 +22,7 @@ Result = TypeVar("Result")
 # Every new thread starts from the default, so pools never nest.
 _threads: ContextVar[int] = ContextVar("threads", default=1)
 _large: ContextVar[bool] = ContextVar("large", default=False)
+_sent: ContextVar[dict[int, object]] = ContextVar("sent")
 
 
 @contextmanager
@@ -32,13 +33,13 @@ def cores(n_jobs: int | None, *, large: bool) -> Iterator[None]:
     Small products are slower when threaded, so otherwise BLAS gets one.
     """
     threads = _count(n_jobs)
-    tokens = _threads.set(threads), _large.set(large)
+    tokens = _threads.set(threads), _large.set(large), _sent.set({})
     try:
         with _blas().limit(limits=threads if large else 1):
             yield
     finally:
-        _threads.reset(tokens[0])
-        _large.reset(tokens[1])
+        for token in tokens:
+            token.var.reset(token)  # type: ignore[arg-type]
 
 
 def over_layers(
@@ -61,9 +62,17 @@ def over_resamples(
         if getattr(backend, "uses_threads", False) and backend.supports_sharedmem:
             threads = min(_threads.get(), len(items))
             return _in_threads(lambda item: task(data, item), items, threads, advance)
-        parallel = joblib.Parallel(n_jobs=n_jobs or -1, batch_size=1)
-        results = parallel(joblib.delayed(_alone)(task, data, item) for item in items)
-        advance(len(items))
+        if hasattr(backend, "client"):
+            # Dask: a copy on every worker, so that losing one loses nothing.
+            sent = _sent.get()
+            if id(data) not in sent:
+                sent[id(data)] = type(backend)(client=backend.client, scatter=[data])
+            backend = sent[id(data)]
+        parallel = joblib.Parallel(n_jobs or -1, backend, batch_size=1, return_as="generator")
+        results = []
+        for result in parallel(joblib.delayed(_alone)(task, data, item) for item in items):
+            results.append(result)
+            advance(1)
         return results
 
 
@@ -100,7 +109,9 @@ def _in_threads(
         return result
 
     if threads <= 1:
-        return [counted(item) for item in items]
+        # Only the solves of a large fit last long enough for bars of their own.
+        with nullcontext() if _large.get() else progress.shown_by(progress.silent):
+            return [counted(item) for item in items]
     with _blas().limit(limits=1), _Crew() as crew:
         parallel = joblib.Parallel(n_jobs=threads, backend="threading")
         return parallel(joblib.delayed(crew.run)(counted, item) for item in items)

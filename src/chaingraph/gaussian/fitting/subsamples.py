@@ -5,13 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from chaingraph.errors import InputError
-from chaingraph.gaussian.fitting.data import ChainData
-from chaingraph.gaussian.fitting.em import ROUGH_TOL, Estimate, Expectation, estimate
-from chaingraph.gaussian.fitting.layer import LayerFit
+from chaingraph.gaussian.fitting.data import FEW_SAMPLES, KINDS, ChainData
+from chaingraph.gaussian.fitting.em import ROUGH_TOL, Estimate, Expectation, rough_estimate
+from chaingraph.gaussian.fitting.layer import LayerFit, edge_keys
 from chaingraph.gaussian.fitting.pool import over_layers
 from chaingraph.gaussian.solver.problem import Penalty, Solution
-
-_FEWEST_SAMPLES = 10
 
 
 def shuffled(data: ChainData, rng: np.random.Generator) -> np.ndarray:
@@ -30,7 +28,7 @@ def subsample(data: ChainData, share: float, rng: np.random.Generator) -> np.nda
 
 
 def check_enough(data: ChainData, names: Sequence[str], purpose: str, least: int = 0) -> None:
-    least = max(least, _FEWEST_SAMPLES)
+    least = max(least, FEW_SAMPLES)
     for name in names:
         if (count := int(data.with_parents(name).sum())) < least:
             raise InputError(
@@ -39,19 +37,16 @@ def check_enough(data: ChainData, names: Sequence[str], purpose: str, least: int
             )
 
 
-def anchor(part: ChainData, penalties: Mapping[str, Penalty], start: Estimate | None) -> Estimate:
-    """The subsample's own fit, for its E-step. That of all samples would leak the others."""
-    targets = {name: penalties[name] for name in part.uncertain}
-    return estimate(part, targets, tol=ROUGH_TOL, start=start, description="Starting")
-
-
 def along_paths(
     part: ChainData,
     under: Estimate,
     paths: Mapping[str, Sequence[Penalty]],
     starts: Mapping[str, Solution] | None = None,
 ) -> dict[str, list[LayerFit]]:
-    """Fit each layer at each penalty of its path, from the fit before, with one E-step for all."""
+    """Fit each layer at each penalty of its path, from the fit before, with one E-step for all.
+
+    ``under`` is the subsample's own ``rough_estimate``: that of all samples would leak the others.
+    """
     expected = Expectation(part, under.network)
 
     def walk(name: str) -> list[LayerFit]:
@@ -63,3 +58,17 @@ def along_paths(
         return fits
 
     return over_layers(walk, list(paths))
+
+
+def edges_along(
+    data: ChainData,
+    rows: np.ndarray,
+    penalties: Mapping[str, Penalty],
+    paths: Mapping[str, Sequence[Penalty]],
+) -> dict[str, list[dict[str, np.ndarray]]]:
+    """The ``edge_keys`` of one subsample, by layer, penalty and kind. EM runs at ``penalties``."""
+    part = data.take(rows)
+    return {
+        name: [{kind: edge_keys(fit.solution, kind) for kind in KINDS} for fit in fits]
+        for name, fits in along_paths(part, rough_estimate(part, penalties), paths).items()
+    }

@@ -1,15 +1,19 @@
 """What the rules for choosing penalties share."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from math import log, sqrt
 
 import pandas as pd
+from scipy.special import ndtri
 
-from chaingraph.gaussian.fitting.data import ChainData
+from chaingraph.gaussian.fitting.data import ChainData, Plan
 from chaingraph.gaussian.fitting.em import Estimate
+from chaingraph.gaussian.fitting.layer import count_edges
 from chaingraph.gaussian.solver.problem import Penalty, Solution
 
 _HEAVIEST_LIGHT = 0.5
+_CHANCE_EDGES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,18 +36,20 @@ def open_layers(data: ChainData) -> list[str]:
 
 
 def light_penalties(data: ChainData) -> dict[str, Penalty]:
-    """Where every rule starts: about sqrt(ln(columns) / n), the size of chance correlations."""
+    """Where every rule starts: penalties that let in some chance edges, but few."""
     penalties = {}
     for name, plan in data.plans.items():
         n = data.n_observed(name)
-        directed = min(_HEAVIEST_LIGHT, sqrt(log(2 + plan.n_inputs) / n))
-        undirected = min(_HEAVIEST_LIGHT, 0.75 * sqrt(log(2 + plan.n_outputs) / n))
-        if data.regression:
-            directed *= 2  # the slopes of B are multiplied by the precision matrix
-        # EM spreads the evidence of n samples over all those that it uses.
-        share = n / data.n_used(name)
-        penalties[name] = plan.penalty(directed * share, undirected * share)
+        # The slopes of MRCE's coefficients are multiplied by the precision matrix.
+        directed = _light(plan.n_inputs, n) * (2 if data.regression else 1)
+        penalties[name] = plan.penalty(directed, _light(plan.n_outputs, n))
     return penalties
+
+
+def _light(columns: int, n: int) -> float:
+    """About sqrt(ln(columns) / n); with many columns, what twenty chance correlations exceed."""
+    z = max(0.75 * sqrt(log(2 + columns)), -ndtri(_CHANCE_EDGES / 2 / max(columns, _CHANCE_EDGES)))
+    return min(_HEAVIEST_LIGHT, float(z) / sqrt(n))
 
 
 def path_table(rows: list[dict[str, float]], chosen: int) -> pd.DataFrame:
@@ -51,15 +57,19 @@ def path_table(rows: list[dict[str, float]], chosen: int) -> pd.DataFrame:
     return table.sort_values(["n_undirected", "n_directed"], kind="stable", ignore_index=True)
 
 
-def at_sparse_edge(rule: str, layer: str, kind: str) -> str:
-    return (
-        f"In layer {layer!r}, the choice by {rule} lies at the sparse edge of its grid: it found "
-        f"no {kind} edges. Give alpha_{kind} to see the strongest candidates."
-    )
-
-
-def at_dense_edge(rule: str, layer: str, kind: str, alpha: float) -> str:
-    return (
-        f"In layer {layer!r}, the choice by {rule} lies at the dense edge of its grid, with "
-        f"alpha_{kind}={alpha:.3g}. A smaller one may do better: give it to compare."
-    )
+def at_edges(
+    rule: str, layer: str, plan: Plan, penalty: Penalty, fit: Solution, densest: Collection[str]
+) -> Iterator[str]:
+    """The warnings of a choice with no edges of a kind, or at the lightest penalty tried."""
+    opening = f"In layer {layer!r}, the choice by {rule} lies at the"
+    for kind in plan.open_kinds:
+        if not count_edges(fit, kind):
+            yield (
+                f"{opening} sparse edge of its grid: it found no {kind} edges. Give a small "
+                f"alpha_{kind} to see the strongest candidates."
+            )
+        elif kind in densest:
+            yield (
+                f"{opening} dense edge of its grid, with alpha_{kind}={getattr(penalty, kind):.3g}."
+                " A smaller one may do better: give it to compare."
+            )

@@ -8,7 +8,7 @@ for by false ones. Those are weak, so a threshold removes them. The two threshol
 over the refits, with u undirected and d directed edges (Foygel and Drton 2010).
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import log, pi
 
 import numpy as np
@@ -16,8 +16,22 @@ from scipy import sparse
 
 from chaingraph import progress
 from chaingraph.gaussian.fitting.data import KINDS, ChainData
-from chaingraph.gaussian.fitting.em import ROUGH_TOL, Estimate, Expectation, estimate, with_fits
-from chaingraph.gaussian.fitting.layer import LayerFit, LayerProblem, Support, Target, count_edges
+from chaingraph.gaussian.fitting.em import (
+    ROUGH_TOL,
+    Estimate,
+    Expectation,
+    estimate,
+    rough_estimate,
+    with_fits,
+)
+from chaingraph.gaussian.fitting.layer import (
+    LayerFit,
+    LayerProblem,
+    Support,
+    Target,
+    count_edges,
+    rescaled,
+)
 from chaingraph.gaussian.fitting.pool import over_layers
 from chaingraph.gaussian.selection import common
 from chaingraph.gaussian.solver.problem import Penalty, Solution
@@ -32,28 +46,24 @@ Point = tuple[int, int]
 
 
 def select_by_ebic(data: ChainData) -> common.Selection:
-    penalties = common.light_penalties(data)
-    names, targets = common.open_layers(data), dict(penalties)
-    choices: dict[str, _Choice] = {}
-    light = None
-    for turn in range(1, _MOST_ROUNDS + 1):
-        light = estimate(data, targets, tol=data.tol, start=light)
-        choices |= _choose(data, [name for name in names if name in targets], light, penalties)
-        lighter = {n: choices[n].lighter(penalties[n]) for n in names if choices[n].exhausted}
-        if not lighter or turn == _MOST_ROUNDS:
-            break
-        penalties |= lighter
-        coupled = data.uncertain if lighter.keys() & data.uncertain else ()
-        targets = {name: penalties[name] for name in (*lighter, *coupled)}
-    assert light is not None
-    supports: dict[str, Target] = {name: penalties[name] for name in data.uncertain}
-    supports |= {name: choice.support for name, choice in choices.items()}
-    start = with_fits(light, {name: choice.fit for name, choice in choices.items()})
-    final = estimate(data, supports, tol=data.tol, start=start, description="Refitting")
+    """With cells missing, choosing edges and EM on those edges take turns.
+
+    The first choice is made on the samples that have a layer and its parents. Starting from a
+    penalised fit of all would fill the others in with shrunken effects, and hide true edges.
+    """
+    names, part = common.open_layers(data), data.supervised_part() or data
+    penalties = common.light_penalties(part)
+    current = rough_estimate(part, penalties)
+    choices = _choose(part, names, current, penalties, {})
+    if coupled := [name for name in names if name in data.uncertain]:
+        penalties = common.light_penalties(data)
+        current = _refit(data, penalties, choices, current, ROUGH_TOL)
+        choices |= _choose(data, coupled, current, penalties, choices)
+    current = _refit(data, penalties, choices, current, data.tol)
     return common.Selection(
-        final,
-        penalties,
-        final.solutions | {name: light.solutions[name] for name in names},
+        current,
+        penalties | {name: choice.penalty for name, choice in choices.items()},
+        current.solutions | {name: choice.light for name, choice in choices.items()},
         {name: common.path_table(c.rows, c.chosen) for name, c in choices.items()},
         {name: choice.thresholds for name, choice in choices.items()},
         tuple(text for choice in choices.values() for text in choice.notices),
@@ -64,6 +74,8 @@ def select_by_ebic(data: ChainData) -> common.Selection:
 class _Choice:
     """``exhausted`` names the kinds of which every candidate was kept, so that more may be due."""
 
+    penalty: Penalty
+    light: Solution
     support: Support
     fit: LayerFit
     thresholds: dict[str, float]
@@ -72,28 +84,43 @@ class _Choice:
     chosen: int
     notices: list[str]
 
-    def lighter(self, penalty: Penalty) -> Penalty:
-        directed, undirected = (_LIGHTER if kind in self.exhausted else 1 for kind in KINDS)
-        return replace(
-            penalty,
-            directed=directed * penalty.directed,
-            undirected=undirected * penalty.undirected,
-        )
+
+def _refit(
+    data: ChainData,
+    penalties: dict[str, Penalty],
+    choices: dict[str, _Choice],
+    current: Estimate,
+    tol: float,
+) -> Estimate:
+    targets: dict[str, Target] = {**penalties, **{n: c.support for n, c in choices.items()}}
+    start = with_fits(current, {name: choice.fit for name, choice in choices.items()})
+    return estimate(data, targets, tol=tol, start=start, description="Refitting")
 
 
 def _choose(
-    data: ChainData, names: list[str], light: Estimate, penalties: dict[str, Penalty]
+    data: ChainData,
+    names: list[str],
+    current: Estimate,
+    penalties: dict[str, Penalty],
+    earlier: dict[str, _Choice],
 ) -> dict[str, _Choice]:
-    expected = Expectation(data, light.network)
+    expected = Expectation(data, current.network)
 
     def choose(name: str) -> _Choice:
-        problem, solution = expected.problem(name), light.solutions[name]
-        search = _Search(data, name, problem, solution, 0.0)
-        if (best := search.descend()) is None:
-            search = _Search(data, name, problem, solution, _RIDGE)
-            best = search.descend()
-        assert best is not None
-        return search.choice(best, penalties[name])
+        problem, penalty = expected.problem(name), penalties[name]
+        light = earlier[name].light if name in earlier else current.solutions.get(name)
+        for _ in range(_MOST_ROUNDS):
+            light = problem.solve(penalty, light, data.tol)
+            search = _Search(data, name, problem, light, 0.0)
+            if (best := search.descend()) is None:
+                search = _Search(data, name, problem, light, _RIDGE)
+                best = search.descend()
+            assert best is not None
+            choice = search.choice(best, penalty)
+            if not choice.exhausted:
+                break
+            penalty = rescaled(penalty, *(_LIGHTER if k in choice.exhausted else 1 for k in KINDS))
+        return choice
 
     with progress.step("Choosing edges by EBIC", len(names)) as advance:
         return over_layers(choose, names, advance)
@@ -110,7 +137,6 @@ class _Candidates:
         if factors is not None:
             keys = np.ravel_multi_index(factors.coords, edges.shape)[factors.data == 0]
             self._sizes[np.isin(np.ravel_multi_index(edges.coords, edges.shape), keys)] = np.inf
-        self.n_free = int(np.isfinite(self._sizes).sum())
         top = self._sizes[np.isfinite(self._sizes)].max(initial=0)
         grid = np.r_[top, _THRESHOLDS[top > _THRESHOLDS], 0] if selected else np.zeros(1)
         counts = (self._sizes > grid[:, None]).sum(axis=1)
@@ -130,7 +156,7 @@ class _Search:
         self, data: ChainData, name: str, problem: LayerProblem, light: Solution, ridge: float
     ) -> None:
         self._name, self._plan, self._n = name, data.plans[name], data.n_observed(name)
-        self._problem, self._ridge = problem, ridge
+        self._problem, self._light, self._ridge = problem, light, ridge
         root = sparse.diags_array(light.precision.diagonal() ** -0.5)
         rows = sparse.diags_array(1 / root.diagonal()) if data.regression else root
         edges = (rows @ light.direct).tocoo(), sparse.triu(root @ light.precision @ root, k=1)
@@ -161,26 +187,25 @@ class _Search:
         return best
 
     def choice(self, best: Point, penalty: Penalty) -> _Choice:
-        exhausted, notices = [], []
-        for step, candidates, kind in zip(best, self._kinds, KINDS, strict=True):
-            if kind not in self._plan.open_kinds:
-                continue
-            count = count_edges(self._refits[best], kind)
-            if step == len(candidates.thresholds) - 1 and count < self._plan.possible(kind):
-                exhausted.append(kind)
-            if not count:
-                notices.append(common.at_sparse_edge("EBIC", self._name, kind))
-            elif kind in exhausted and candidates.n_free:
-                alpha = getattr(penalty, kind)
-                notices.append(common.at_dense_edge("EBIC", self._name, kind, alpha))
+        plan, refit = self._plan, self._refits[best]
+        exhausted = [
+            kind
+            for kind, step, candidates in zip(KINDS, best, self._kinds, strict=True)
+            if kind in plan.open_kinds
+            and step == len(candidates.thresholds) - 1
+            and count_edges(refit, kind) < plan.possible(kind)
+        ]
+        notices = list(common.at_edges("EBIC", self._name, plan, penalty, refit, exhausted))
         if self._ridge:
             notices.append(
                 f"In layer {self._name!r}, some columns are almost exactly given by others, so the "
                 f"refit adds {self._ridge:.1%} to each variance."
             )
         return _Choice(
+            penalty,
+            self._light,
             self._support(best),
-            self._problem.fit(self._refits[best]),
+            self._problem.fit(refit),
             {k: t for k, t in self._thresholds(best).items() if k in self._plan.open_kinds},
             tuple(exhausted),
             [self._row(point, penalty) for point in self._values],

@@ -4,6 +4,7 @@ Penalties lie on a geometric lattice. A window of three by three moves until its
 the dense fits far from the optimum, which cost the most, are never made.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -12,19 +13,20 @@ import numpy as np
 from chaingraph.gaussian.conditioning import condition
 from chaingraph.gaussian.fitting import subsamples
 from chaingraph.gaussian.fitting.data import KINDS, ChainData
-from chaingraph.gaussian.fitting.em import Estimate, estimate, with_fits
-from chaingraph.gaussian.fitting.layer import LayerFit, count_edges
+from chaingraph.gaussian.fitting.em import Estimate, estimate, rough_estimate, with_fits
+from chaingraph.gaussian.fitting.layer import LayerFit, count_edges, rescaled
 from chaingraph.gaussian.fitting.pool import over_resamples
 from chaingraph.gaussian.network import Equation
 from chaingraph.gaussian.selection import common
 from chaingraph.gaussian.solver.problem import Penalty, Solution
 
-VALIDATION_SHARE = 4  # one sample in four, as in McCarter and Kim (2014)
+_VALIDATION_STRIDE = 4  # one sample in four, as in McCarter and Kim (2014)
 
 _RATIOS = 2**0.5, 2.0
-_STEPS = range(-10, 11), range(-5, 8)  # around the light penalties
+_STEPS = range(-10, 11), range(-4, 8)  # around the light penalties
 _MOST_ROUNDS = 3
 _MUCH_MISSING = 0.1
+_SMALL_GAIN = 0.005  # as a share of the unexplained variance
 
 Point = tuple[int, int]
 
@@ -35,24 +37,30 @@ def select_by_held_out(
     names = common.open_layers(data)
     subsamples.check_enough(data, names, f"select={rule!r}", folds if rule == "cv" else 0)
     order = subsamples.shuffled(data, rng)
-    held = [order[k::folds] for k in range(folds)] if rule == "cv" else [order[::VALIDATION_SHARE]]
-    splits = [
-        _Split(np.setdiff1d(order, rows), np.sort(rows), rule == "validation") for rows in held
-    ]
+    held = (
+        [order[k::folds] for k in range(folds)] if rule == "cv" else [order[::_VALIDATION_STRIDE]]
+    )
+    splits = [_Split(np.setdiff1d(order, rows), np.sort(rows), rule) for rows in held]
     penalties = common.light_penalties(data)
-    windows = {name: _Window(data, name, penalties[name]) for name in names}
-    tried = [dict(penalties)]
-    while True:
+    windows = {name: _Window(data, name, penalties[name], rule) for name in names}
+    for turn in range(_MOST_ROUNDS):
+        before = {name: window.centre for name, window in windows.items()}
         splits = _settle(data, splits, windows, penalties)
         penalties |= {name: window.penalty(window.centre) for name, window in windows.items()}
-        if penalties in tried or len(tried) == _MOST_ROUNDS or not _much_missing(data):
+        coupled = [name for name in names if name in data.uncertain]
+        moves = [np.subtract(windows[name].centre, before[name]) for name in coupled]
+        if turn == _MOST_ROUNDS - 1 or not (_much_missing(data) and (np.abs(moves) > 1).any()):
             break
-        # The E-step behind these errors was that of the old penalties.
-        tried.append(dict(penalties))
+        # The E-step behind these errors was that of penalties that now lie far off.
         splits = [replace(split, stale=True) for split in splits]
-        for name in windows.keys() & data.uncertain:
-            windows[name].outcomes.clear()
-    final = estimate(data, penalties, tol=data.tol)
+        for name in coupled:
+            windows[name].reopen()
+    # MRCE has many stationary points: stay by the one that was judged.
+    assert splits[0].anchor is not None
+    start = with_fits(
+        splits[0].anchor, {n: w.outcomes[w.centre][0].fit for n, w in windows.items()}
+    )
+    final = estimate(data, penalties, tol=data.tol, start=start)
     return common.Selection(
         final,
         penalties,
@@ -61,7 +69,7 @@ def select_by_held_out(
             name: common.path_table(w.rows(), list(w.outcomes).index(w.centre))
             for name, w in windows.items()
         },
-        notices=tuple(t for n, w in windows.items() for t in w.notices(rule, final.solutions[n])),
+        notices=tuple(t for n, w in windows.items() for t in w.notices(final.solutions[n])),
     )
 
 
@@ -71,7 +79,7 @@ class _Split:
 
     training: np.ndarray
     held: np.ndarray
-    squared: bool
+    rule: str
     anchor: Estimate | None = None
     stale: bool = True
 
@@ -80,7 +88,7 @@ class _Split:
 class _Outcome:
     """One fit of one split, with its held-out loss summed over ``count`` cells or samples."""
 
-    solution: Solution
+    fit: LayerFit
     loss: float
     count: int
 
@@ -96,7 +104,8 @@ class _Job:
 class _Window:
     """One layer's place on its lattice, and each split's outcome at the points tried."""
 
-    def __init__(self, data: ChainData, name: str, light: Penalty) -> None:
+    def __init__(self, data: ChainData, name: str, light: Penalty, rule: str) -> None:
+        self._rule, self._squared = rule, _by_squared_error(data, name, rule)
         self._name, self._plan, self._light = name, data.plans[name], light
         self._steps = [
             steps if kind in self._plan.open_kinds else range(1)
@@ -104,16 +113,15 @@ class _Window:
         ]
         self.centre: Point = (0, 0)
         self.outcomes: dict[Point, list[_Outcome]] = {}
+        self._settled = False
 
     def penalty(self, point: Point) -> Penalty:
-        directed, undirected = (ratio**step for ratio, step in zip(_RATIOS, point, strict=True))
-        light = self._light
-        return replace(
-            light, directed=light.directed * directed, undirected=light.undirected * undirected
-        )
+        return rescaled(self._light, _RATIOS[0] ** point[0], _RATIOS[1] ** point[1])
 
     def wanted(self) -> list[Point]:
         """The window's untried points, from sparse to dense, each next to the one before."""
+        if self._settled:
+            return []
         d, u = self.centre
         snake = [(d + i, u + j * (-1) ** (i + 1)) for i, j in product((1, 0, -1), repeat=2)]
         return [
@@ -124,15 +132,31 @@ class _Window:
         ]
 
     def move(self) -> None:
-        """Go to the best point. Among equals go denser, to find where the first edges enter."""
-        self.centre = min(self.outcomes, key=lambda p: (round(self._criterion(p), 9), sum(p)))
+        """Go to the best point, and stay if that gains little.
+
+        Among equals go denser, and go on while a kind has no edges, to find where they enter.
+        """
+        best = min(self.outcomes, key=lambda p: (round(self._criterion(p), 9), sum(p)))
+        gain = self._criterion(self.centre) - self._criterion(best)
+        scale = self._criterion(best) if self._squared else self._plan.n_outputs / 2
+        solution = self.outcomes[best][0].fit.solution
+        looking = any(
+            new < old and not count_edges(solution, kind)
+            for kind, new, old in zip(KINDS, best, self.centre, strict=True)
+        )
+        self.centre, self._settled = best, gain < _SMALL_GAIN * scale and not looking
+
+    def reopen(self) -> None:
+        self.outcomes, self._settled = {}, False
 
     def rows(self) -> list[dict[str, float]]:
         return [
             {
                 **{f"alpha_{kind}": getattr(self.penalty(point), kind) for kind in KINDS},
                 **{
-                    f"n_{kind}": round(np.mean([count_edges(o.solution, kind) for o in outcomes]))
+                    f"n_{kind}": round(
+                        np.mean([count_edges(o.fit.solution, kind) for o in outcomes])
+                    )
                     for kind in KINDS
                 },
                 "criterion": self._criterion(point),
@@ -140,17 +164,11 @@ class _Window:
             for point, outcomes in self.outcomes.items()
         ]
 
-    def notices(self, rule: str, solution: Solution) -> list[str]:
-        found = []
-        for step, steps, kind in zip(self.centre, self._steps, KINDS, strict=True):
-            if kind not in self._plan.open_kinds:
-                continue
-            if not count_edges(solution, kind):
-                found.append(common.at_sparse_edge(rule, self._name, kind))
-            elif step == steps[0]:
-                alpha = getattr(self.penalty(self.centre), kind)
-                found.append(common.at_dense_edge(rule, self._name, kind, alpha))
-        return found
+    def notices(self, solution: Solution) -> Iterator[str]:
+        ends = zip(KINDS, self.centre, self._steps, strict=True)
+        densest = [kind for kind, step, steps in ends if step == steps[0]]
+        penalty = self.penalty(self.centre)
+        return common.at_edges(self._rule, self._name, self._plan, penalty, solution, densest)
 
     def _criterion(self, point: Point) -> float:
         outcomes = self.outcomes[point]
@@ -170,7 +188,10 @@ def _settle(
         known = {name: w.outcomes[w.centre] for name, w in windows.items() if w.outcomes}
         jobs = [
             _Job(
-                split, penalties, paths, {name: found[k].solution for name, found in known.items()}
+                split,
+                penalties,
+                paths,
+                {name: found[k].fit.solution for name, found in known.items()},
             )
             for k, split in enumerate(splits)
         ]
@@ -187,7 +208,7 @@ def _run(data: ChainData, job: _Job) -> tuple[_Split, dict[str, list[_Outcome]]]
     split, part = job.split, data.take(job.split.training)
     if split.stale:
         split = replace(
-            split, anchor=subsamples.anchor(part, job.penalties, split.anchor), stale=False
+            split, anchor=rough_estimate(part, job.penalties, split.anchor), stale=False
         )
     assert split.anchor is not None
     fits = subsamples.along_paths(
@@ -196,22 +217,26 @@ def _run(data: ChainData, job: _Job) -> tuple[_Split, dict[str, list[_Outcome]]]
     outcomes = {}
     for name, path in fits.items():
         held = data.take(split.held[data.with_parents(name)[split.held]])
-        outcomes[name] = [_outcome(held, name, fit, split.squared) for fit in path]
+        outcomes[name] = [_outcome(held, name, fit, split.rule) for fit in path]
     return split, outcomes
 
 
-def _outcome(held: ChainData, name: str, fit: LayerFit, squared: bool) -> _Outcome:
+def _outcome(held: ChainData, name: str, fit: LayerFit, rule: str) -> _Outcome:
     """Gaps in the parents stand for their means; gaps in the layer itself are left out."""
     network = with_fits(Estimate({}, held.baseline), {name: fit}).network.modelling([name])
     values = {member: layer.values for member, layer in held.layers.items()}
-    # Without parents every penalty predicts alike, and only the likelihood can choose.
-    if squared and fit.component.parents:
+    if _by_squared_error(held, name, rule):
         means = Equation(network, fit.component).mean(values, held.covariates)
         errors = ((values[name] - means) / fit.component.scales) ** 2
-        return _Outcome(fit.solution, float(np.nansum(errors)), int(np.isfinite(errors).sum()))
+        return _Outcome(fit, float(np.nansum(errors)), int(np.isfinite(errors).sum()))
     density = condition(network, values, held.covariates).log_likelihood.sum()
     units = np.isfinite(values[name]).sum(axis=0) @ np.log(fit.component.scales)
-    return _Outcome(fit.solution, -float(density + units), len(held.covariates))
+    return _Outcome(fit, -float(density + units), len(held.covariates))
+
+
+def _by_squared_error(data: ChainData, name: str, rule: str) -> bool:
+    """Without parents every penalty predicts alike, and only the likelihood can choose."""
+    return rule == "validation" and bool(data.plans[name].parents)
 
 
 def _much_missing(data: ChainData) -> bool:

@@ -4,14 +4,15 @@ An edge found in a share f of the subsamples has the instability 2f(1 - f). Both
 along one path, and each stops before the mean instability of its own kind first passes 0.05.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from chaingraph.gaussian.fitting import subsamples
-from chaingraph.gaussian.fitting.data import KINDS, ChainData
+from chaingraph.gaussian.fitting.data import KINDS, ChainData, Plan
 from chaingraph.gaussian.fitting.em import estimate
-from chaingraph.gaussian.fitting.layer import edge_keys
 from chaingraph.gaussian.fitting.pool import over_resamples
 from chaingraph.gaussian.selection import common
 from chaingraph.gaussian.solver.problem import Penalty
@@ -20,90 +21,77 @@ _SUBSAMPLES = 20
 _INSTABILITY = 0.05
 _RATIO = 0.8
 
-
-@dataclass(frozen=True, eq=False)
-class _Job:
-    rows: np.ndarray
-    penalties: dict[str, Penalty]
-    paths: dict[str, list[Penalty]]
+Row = dict[str, float]
 
 
 def select_by_stars(data: ChainData, rng: np.random.Generator) -> common.Selection:
-    names, penalties = common.open_layers(data), common.light_penalties(data)
+    names, light = common.open_layers(data), common.light_penalties(data)
     subsamples.check_enough(data, names, "select='stars'")
-    n = min(data.n_observed(name) for name in names)
-    share = min(0.8, 10 / n**0.5)
-    paths = {name: _path(data, name, penalties[name]) for name in names}
-    jobs = [
-        _Job(subsamples.subsample(data, share, rng), dict(penalties), paths)
-        for _ in range(_SUBSAMPLES)
-    ]
-    found = over_resamples(_edges_along, data, jobs, "Fitting subsamples")
-    tables, stops = {}, {}
+    share = min(0.8, 10 / min(data.n_observed(name) for name in names) ** 0.5)
+    paths = {name: _path(data, name, light[name]) for name in names}
+    draws = [subsamples.subsample(data, share, rng) for _ in range(_SUBSAMPLES)]
+    task = partial(subsamples.edges_along, penalties=light, paths=paths)
+    found = over_resamples(task, data, draws, "Fitting subsamples")
+    penalties, tables, densest = dict(light), {}, {}
     for name, path in paths.items():
-        rows = [_row(data, name, p, [f[name][k] for f in found]) for k, p in enumerate(path)]
-        stops[name] = {kind: _stop(rows, kind) for kind in data.plans[name].open_kinds}
-        alphas = {kind: getattr(path[max(stop, 0)], kind) for kind, stop in stops[name].items()}
-        penalties[name] = replace(penalties[name], **alphas)
-        chosen = {
-            f"{column}_{kind}": rows[max(stop, 0)][f"{column}_{kind}"]
-            for kind, stop in stops[name].items()
-            for column in ("alpha", "n", "instability")
-        }
-        rows.append(rows[0] | chosen)
-        for row in rows:
-            row["criterion"] = max(row[f"instability_{kind}"] for kind in stops[name])
-        table = common.path_table(rows[::-1], 0)
-        tables[name] = table.drop_duplicates([f"alpha_{kind}" for kind in KINDS], ignore_index=True)
+        plan = data.plans[name]
+        rows = [_row(plan, p, [edges[name][k] for edges in found]) for k, p in enumerate(path)]
+        stops = {kind: _stop(rows, kind) for kind in plan.open_kinds}
+        alphas = {kind: getattr(path[stop], kind) for kind, stop in stops.items()}
+        penalties[name] = plan.penalty(*(alphas.get(k, getattr(light[name], k)) for k in KINDS))
+        tables[name] = _table(rows, stops)
+        densest[name] = [kind for kind, stop in stops.items() if stop == len(path) - 1]
     final = estimate(data, penalties, tol=data.tol)
-    notices = []
-    for name in names:
-        for kind, stop in stops[name].items():
-            if not len(edge_keys(final.solutions[name], kind)):
-                notices.append(common.at_sparse_edge("StARS", name, kind))
-            elif stop == len(paths[name]) - 1:
-                notices.append(
-                    common.at_dense_edge("StARS", name, kind, getattr(penalties[name], kind))
-                )
+    notices = [
+        text
+        for name in names
+        for text in common.at_edges(
+            "StARS", name, data.plans[name], penalties[name], final.solutions[name], densest[name]
+        )
+    ]
     return common.Selection(final, penalties, final.solutions, tables, notices=tuple(notices))
 
 
 def _path(data: ChainData, name: str, light: Penalty) -> list[Penalty]:
-    """From penalties that leave no edge, down to a little under the light ones."""
+    """From penalties that leave no edge, down to half the light ones."""
     plan = data.plans[name]
     lightest = min(getattr(light, kind) for kind in plan.open_kinds)
     top = int(np.ceil(np.log(lightest / (1 + data.regression)) / np.log(_RATIO)))
-    factors = _RATIO ** np.arange(-top, 2.0)
+    factors = _RATIO ** np.arange(-top, 4.0)
     return [
         replace(light, **{k: getattr(light, k) * float(f) for k in plan.open_kinds})
         for f in factors
     ]
 
 
-def _edges_along(data: ChainData, job: _Job) -> dict[str, list[dict[str, np.ndarray]]]:
-    part = data.take(job.rows)
-    fits = subsamples.along_paths(part, subsamples.anchor(part, job.penalties, None), job.paths)
-    return {
-        name: [{kind: edge_keys(fit.solution, kind) for kind in KINDS} for fit in path]
-        for name, path in fits.items()
-    }
-
-
-def _row(
-    data: ChainData, name: str, penalty: Penalty, edges: list[dict[str, np.ndarray]]
-) -> dict[str, float]:
-    row = {}
+def _row(plan: Plan, penalty: Penalty, edges: list[dict[str, np.ndarray]]) -> Row:
+    row = {f"alpha_{kind}": getattr(penalty, kind) for kind in KINDS}
+    keys = {kind: np.concatenate([found[kind] for found in edges]) for kind in KINDS}
+    row |= {f"n_{kind}": round(len(keys[kind]) / len(edges)) for kind in KINDS}
     for kind in KINDS:
-        keys = np.concatenate([found[kind] for found in edges])
-        shares = np.unique(keys, return_counts=True)[1] / len(edges)
-        row[f"alpha_{kind}"] = getattr(penalty, kind)
-        row[f"n_{kind}"] = round(len(keys) / len(edges))
-        row[f"instability_{kind}"] = (
-            2 * shares @ (1 - shares) / max(1, data.plans[name].possible(kind))
-        )
+        shares = np.unique(keys[kind], return_counts=True)[1] / len(edges)
+        row[f"instability_{kind}"] = 2 * shares @ (1 - shares) / max(1, plan.possible(kind))
     return row
 
 
-def _stop(rows: list[dict[str, float]], kind: str) -> int:
+def _stop(rows: list[Row], kind: str) -> int:
     worst = np.maximum.accumulate([row[f"instability_{kind}"] for row in rows])
-    return int((worst <= _INSTABILITY).sum()) - 1
+    return max(0, int((worst <= _INSTABILITY).sum()) - 1)
+
+
+def _table(rows: list[Row], stops: dict[str, int]) -> pd.DataFrame:
+    """The path, and as the chosen row each kind's figures at its own stop."""
+    chosen = rows[0] | {
+        column: value
+        for kind, stop in stops.items()
+        for column, value in rows[stop].items()
+        if column.endswith(f"_{kind}")
+    }
+    distinct = [chosen, *(row for row in rows if row != chosen)]
+    return common.path_table(
+        [
+            row | {"criterion": max(row[f"instability_{kind}"] for kind in stops)}
+            for row in distinct
+        ],
+        0,
+    )
