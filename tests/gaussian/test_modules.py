@@ -60,3 +60,11 @@ def test_modules_do_not_depend_on_the_order_or_units_of_columns():
         )
     )
     assert first == second and len(set(first.values())) > 3
+
+
+def test_a_short_path_is_one_module_unless_finer_ones_are_asked_for():
+    a, b = random_network(np.random.default_rng(0), [2, 4], modelled=False).layers
+    path = sparse.diags_array([-1.0, 3.0, -1.0], offsets=[-1, 0, 1], shape=(4, 4)).tocsr()
+    model = KnownChain().fit(Network((a, replace(b, precision=path))))
+    assert model.modules("b").module.tolist() == [1, 1, 1, 1]
+    assert model.modules("b", resolution=1.1).module.tolist() == [1, 1, 2, 2]

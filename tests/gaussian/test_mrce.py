@@ -10,6 +10,7 @@ from sklearn.linear_model import Lasso
 from sklearn.utils.estimator_checks import check_estimator
 
 from chaingraph import MRCE
+from chaingraph.datasets import simulate_chain
 from chaingraph.gaussian import mrce_solver
 from chaingraph.gaussian.solver.inputs import Inputs
 from chaingraph.gaussian.solver.problem import Penalty, Problem, Solution
@@ -73,6 +74,18 @@ def test_one_output_is_a_lasso_whose_penalty_scales_with_the_noise():
     assert_allclose(fit.coef_[0], lasso.coef_, atol=1e-6)
 
 
+def test_a_strong_signal_is_not_left_to_the_network():
+    """Descent from B = 0 alone stops far above the objective of the true coefficients."""
+    chain = simulate_chain("regression", n_samples=200)
+    X, Y = chain.layers["genes"].to_numpy(), chain.layers["traits"].to_numpy()
+    B = chain.coef["traits"].to_numpy() * X.std(0) / Y.std(0)[:, None]
+    X, Y = ((table - table.mean(0)) / table.std(0) for table in (X, Y))
+    L = np.diag(1 / ((Y - X @ B.T).var(0) + 0.04))
+    fit = MRCE(alpha_directed=0.3, alpha_undirected=0.04).fit(X, Y)
+    found = objective_and_violation(X, Y, fit.precision_, fit.coef_, 0.3, 0.04)[0]
+    assert found <= objective_and_violation(X, Y, L, B, 0.3, 0.04)[0]
+
+
 def test_single_edges_can_be_forced_forbidden_and_reweighted():
     X, Y = draw(2, 50, 8, 4)
     directed, undirected = np.full((4, 8), 0.15), np.full((4, 4), 0.15)
@@ -94,7 +107,6 @@ def test_a_refit_zeroes_the_gradient_on_its_support_and_nothing_else_is_used():
     free = [np.where(m.toarray() != 0, 0, np.inf) for m in (support.direct, support.precision)]
     assert objective_and_violation(X, Y, L, B, *free)[1] <= 1e-4
     density = multivariate_normal(cov=np.linalg.inv(L)).logpdf(Y - X @ B.T).sum()
-    assert mrce_solver.log_likelihood(problem, refit) == pytest.approx(density)
     assert -40 * (refit.loss + 6 * np.log(2 * np.pi)) == pytest.approx(density)
 
 

@@ -8,8 +8,10 @@ import pandas as pd
 from chaingraph.gaussian.effects import effect_table
 from chaingraph.gaussian.modules import Modules
 from chaingraph.gaussian.network import Component, Network
+from chaingraph.gaussian.variables import symbol_column
 
 _MEMBERS = 5
+_FORMATS = dict.fromkeys(["direct", "total", "standardized", "strength"], ".3g") | {"share": ".0%"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -19,7 +21,7 @@ class Explanation:
     ``variables`` has each one's ``module``, its ``direct`` and ``total`` effect, and the total in
     standard deviations (``standardized``). ``modules`` has each one's ``size``, its ``edges`` into
     the target, its ``strength`` (the sum of absolute standardized effects), its ``share`` of the
-    layer's strength, and its leading ``members``.
+    layer's strength, and its leading ``members``, by gene symbol where one is known.
     """
 
     target: str
@@ -31,13 +33,7 @@ class Explanation:
         parts = []
         for kind, table in ("Variables", self.variables), ("Modules", self.modules):
             for layer, rows in table.groupby("layer", sort=False):
-                shown = rows.drop(columns="layer").replace("", None).dropna(axis=1, how="all")
-                effects = shown.columns.intersection(
-                    ["direct", "total", "standardized", "strength"]
-                )
-                formats = dict.fromkeys(effects, "{:.3g}".format) | {"share": "{:.0%}".format}
-                text = shown.to_string(index=False, formatters=formats, na_rep="", max_colwidth=60)
-                parts.append(f"{kind} of {layer} that bear on {self.target}:\n{text}")
+                parts.append(f"{kind} of {layer} that bear on {self.target}:\n{_text(rows)}")
         return "\n\n".join([*parts, *self.notes])
 
 
@@ -53,7 +49,9 @@ def bearing(network: Network, layer: str, column: int, modules: Modules) -> pd.D
     return table[["layer", "variable", "module", "direct", "total", "standardized"]]
 
 
-def by_module(network: Network, table: pd.DataFrame, modules: Modules) -> pd.DataFrame:
+def by_module(
+    network: Network, table: pd.DataFrame, modules: Modules, annotations: dict[str, pd.DataFrame]
+) -> pd.DataFrame:
     """Sum a ``bearing`` table over the modules of the modelled layers."""
     records = []
     for name, own in table.groupby("layer", sort=False):
@@ -61,11 +59,13 @@ def by_module(network: Network, table: pd.DataFrame, modules: Modules) -> pd.Dat
             continue
         sizes, strengths = np.bincount(modules[name]), own["standardized"].abs()
         ranked = strengths.groupby(own["module"]).sum().sort_values(ascending=False, kind="stable")
+        annotation = annotations.get(name, pd.DataFrame())
+        symbols = annotation.get(symbol_column(annotation), pd.Series()).dropna().to_dict()
         groups = own.groupby("module")
         for number, strength in ranked.items():
             members = groups.get_group(number)
             edges, share = int((members["direct"] != 0).sum()), strength / strengths.sum()
-            leading = ", ".join(members["variable"][:_MEMBERS])
+            leading = ", ".join(str(symbols.get(v, v)) for v in members["variable"][:_MEMBERS])
             records.append((name, number, sizes[number], edges, strength, share, leading))
     columns = ["layer", "module", "size", "edges", "strength", "share", "members"]
     return pd.DataFrame(records, columns=columns)
@@ -82,3 +82,12 @@ def caveats(network: Network, target: Component, column: int, found: bool) -> tu
     if not found:
         notes.insert(0, f"In this fit no earlier variable bears on {target.columns[column]}.")
     return (*notes, "These are effects in the fitted model: a hidden common cause can produce one.")
+
+
+def _text(table: pd.DataFrame) -> str:
+    """The rows of one layer, without the annotation columns that only other layers fill."""
+    texts = {
+        label: ["" if pd.isna(v) else format(v, _FORMATS.get(label, "")) for v in column]
+        for label, column in table.drop(columns="layer").items()
+    }
+    return pd.DataFrame({k: v for k, v in texts.items() if any(v)}).to_string(index=False)

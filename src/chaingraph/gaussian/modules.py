@@ -12,6 +12,8 @@ from chaingraph.gaussian.network import Component, Given, Network
 
 NO_MODULE = 0
 
+_KEPT_WHOLE = 6  # Louvain would cut even a path of four variables in two
+
 
 class Modules:
     """The module number of each column, found for a layer when it is first asked for."""
@@ -68,8 +70,13 @@ class Modules:
         order = np.argsort(layer.columns)
         upper = abs(layer.partial_correlations()).tocsr()
         weights = (upper + upper.T)[order][:, order].sorted_indices()
-        communities = nx.community.louvain_communities(
-            nx.from_scipy_sparse_array(weights), resolution=self._resolution, seed=self._seed
+        graph, communities = nx.from_scipy_sparse_array(weights), []
+        for piece in list(nx.connected_components(graph)):
+            if len(piece) <= _KEPT_WHOLE and self._resolution <= 1:
+                communities.append(piece)
+                graph.remove_nodes_from(piece)
+        communities += nx.community.louvain_communities(
+            graph, resolution=self._resolution, seed=self._seed
         )
         numbers = np.empty(len(order), int)
         for number, members in enumerate(sorted(communities, key=lambda c: (-len(c), min(c))), 1):

@@ -20,7 +20,8 @@ class MRCE(ConditionalEstimator):
             + 2 * alpha_directed * sum(|B_ij|)
 
     The diagonal of L is penalised too: otherwise there is no minimum once inputs outnumber
-    samples. The objective is not convex, and the fit is the stationary point reached from B = 0.
+    samples. The objective is not convex, and the fit is a stationary point: the one reached from
+    the better of B = 0 and separate lassos.
 
     Parameters
     ----------

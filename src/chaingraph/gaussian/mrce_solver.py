@@ -16,10 +16,12 @@ from scipy import sparse
 from chaingraph.gaussian import mrce_kernel
 from chaingraph.gaussian.solver import ascent, kernels
 from chaingraph.gaussian.solver.problem import Penalty, Problem, Solution
-from chaingraph.gaussian.solver.working_set import look_up
+from chaingraph.gaussian.solver.working_set import entries_of, look_up
 
 _MEMORY = 4  # sweeps between extrapolations
 _SWEEPS = 21  # over B, at most, in one turn
+_LASSO_TURNS = 16
+_ROUGH = 0.05  # the tolerance of a start
 _BLOCK_CELLS = 2**22
 
 _NetworkTurn = Callable[[Problem, Solution | None, float], Solution]
@@ -33,15 +35,34 @@ def solve(
     max_iter: int = 1000,
     start: Solution | None = None,
 ) -> Solution:
-    """Descend from ``start``, or from B = 0. The diagonal's penalty is ``penalty.undirected``."""
+    """Descend from ``start``, if any. The diagonal's penalty is ``penalty.undirected``.
+
+    From B = 0, L can absorb a strong signal and leave B stuck near zero. So a cold start is the
+    better of B = 0 and separate lassos, which are the same turns with a diagonal L.
+    """
     own = replace(penalty, directed_weights=None, diagonal=penalty.undirected)
+    if not problem.n_inputs:
+        return ascent.solve(problem, own, tol=tol, max_iter=max_iter, start=start)
 
     def network_turn(residuals: Problem, last: Solution | None, tol: float) -> Solution:
         return ascent.solve(residuals, own, tol=tol, start=last)
 
-    screen = _Screen(problem, penalty)
-    keys, coefs = _keyed(None if start is None else start.direct)
-    return _alternate(screen.around(keys, coefs), network_turn, screen, tol, max_iter, start)
+    def diagonal_turn(residuals: Problem, last: Solution | None, tol: float) -> Solution:
+        variances = (residuals.outputs**2).sum(axis=0) + penalty.undirected
+        objective = float((np.log(variances) + 1).sum())
+        precision = sparse.diags_array(1 / variances, format="csr")
+        return replace(_network_of(precision), kkt=0.0, converged=True, objective=objective)
+
+    def descend(start: Solution | None, turn: _NetworkTurn, tol: float, turns: int) -> Solution:
+        screen = _Screen(problem, penalty)
+        entries = screen.around(*_keyed(None if start is None else start.direct))
+        return _alternate(entries, turn, screen, tol, turns, start)
+
+    if start is None:
+        starts = None, descend(None, diagonal_turn, _ROUGH, _LASSO_TURNS)
+        trials = [descend(start, network_turn, _ROUGH, 1) for start in starts]
+        start = min(trials, key=lambda trial: trial.objective)
+    return descend(start, network_turn, tol, max_iter)
 
 
 def refit(
@@ -51,23 +72,21 @@ def refit(
     start: Solution | None = None,
     tol: float = 1e-4,
     max_iter: int = 200,
+    diagonal: float = 0.0,
 ) -> Solution:
-    """Maximise the likelihood over the nonzero entries of ``support``, with no penalty."""
-    links = _network_of(support)
+    """Fit the nonzero entries of ``support``, with no penalty but ``diagonal`` times tr(L)."""
+    links = _network_of(support.precision)
 
     def network_turn(residuals: Problem, last: Solution | None, tol: float) -> Solution:
-        return ascent.refit(residuals, links, tol=tol, start=last)
+        return ascent.refit(residuals, links, tol=tol, start=last, diagonal=diagonal)
 
+    if not problem.n_inputs:
+        return network_turn(problem, start, tol)
     keys, coefs = _keyed(support.direct)
     keys = keys[coefs != 0]
     coefs = look_up(keys, *_keyed((start or support).direct), 0.0)
     entries = _Entries(problem, keys, np.zeros(len(keys)), coefs)
     return _alternate(entries, network_turn, None, tol, max_iter, start)
-
-
-def log_likelihood(problem: Problem, solution: Solution) -> float:
-    residuals = problem.outputs - problem.inputs.times(solution.direct.T)
-    return ascent.log_likelihood(Problem(None, residuals, problem.n), _network_of(solution))
 
 
 class _Entries:
@@ -182,7 +201,7 @@ def _alternate(
         found = network_turn(Problem(None, entries.residuals(coefs).T, 1), last, tol)
         return replace(found, objective=found.objective + entries.penalty(coefs))
 
-    network = fit_network(entries.coefs, start and _network_of(start), max(tol, 0.01))
+    network = fit_network(entries.coefs, start and _network_of(start.precision), max(tol, 0.01))
     anchor, run, screened, accuracy = entries.coefs.copy(), 0, np.inf, np.inf
     for turn in range(max_iter + 1):
         pulls = network.precision @ entries.residuals(entries.coefs)
@@ -192,7 +211,11 @@ def _alternate(
             anchor = look_up(entries.keys, known, anchor, 0.0)
             violation = screened = entries.violation(pulls)
         stalled = accuracy == tol and not network.converged
-        if turn == max_iter or (violation <= tol and (network.kkt <= tol or stalled)):
+        if (
+            turn == max_iter
+            or network.obstacle
+            or (violation <= tol and (network.kkt <= tol or stalled))
+        ):
             break
         accuracy = max(tol, 0.03 * violation)
         before = entries.coefs.copy()
@@ -223,11 +246,10 @@ def _keyed(matrix: sparse.sparray | None) -> tuple[np.ndarray, np.ndarray]:
     """The sorted keys and the values of the stored entries of an outputs x inputs matrix."""
     if matrix is None:
         return np.empty(0, np.int64), np.empty(0)
-    stored = matrix.tocoo()
-    keys = stored.row.astype(np.int64) * matrix.shape[1] + stored.col
-    keys, first = np.unique(keys, return_index=True)
-    return keys, stored.data[first].astype(float)
+    rows, columns, values = entries_of(matrix)
+    keys, first = np.unique(rows * matrix.shape[1] + columns, return_index=True)
+    return keys, values[first].astype(float)
 
 
-def _network_of(solution: Solution) -> Solution:
-    return Solution(solution.precision, sparse.csr_array((solution.precision.shape[0], 0)))
+def _network_of(precision: sparse.csr_array) -> Solution:
+    return Solution(precision, sparse.csr_array((precision.shape[0], 0)))

@@ -167,7 +167,7 @@ class ChainQueries:
             raise InputError(f"{target!r} is in the first layer, so nothing earlier bears on it.")
         table = explanation.bearing(network, layer, column, modules)
         leading = table.groupby("layer").head(top).reset_index(drop=True)
-        summed = explanation.by_module(network, table, modules)
+        summed = explanation.by_module(network, table, modules, self.annotations_)
         return explanation.Explanation(
             f"{layer}:{self.columns_[layer][column]}",
             self._annotated(leading),
@@ -179,8 +179,9 @@ class ChainQueries:
         """The module of each variable, numbered within its layer from 1, the largest.
 
         Modules are seeded Louvain communities of the absolute partial correlations; a higher
-        ``resolution`` makes them smaller. An unmodelled first layer has no network: each of its
-        inputs that has an edge takes the number of the module on which it acts most.
+        ``resolution`` makes them smaller. Up to 1, a connected piece of at most six variables
+        stays whole. An unmodelled first layer has no network: each of its inputs that has an edge
+        takes the number of the module on which it acts most.
         """
         modules = self._modules(resolution)
         names = self._network.names if layer is None else [self._layer(layer).name]

@@ -7,6 +7,8 @@ import pandas as pd
 
 from chaingraph.errors import InputError, listing, unknown
 
+_SYMBOL_COLUMNS = ("symbol", "genesymbol", "hgncsymbol", "mgisymbol", "genename", "gene", "label")
+
 
 def locate(columns: Mapping[str, Sequence[str]], names: Iterable[object]) -> list[tuple[str, int]]:
     """The layer and column number of each ``layer:name``, or bare name that only one layer has."""
@@ -55,6 +57,12 @@ def annotate(
     labels = [f"{prefix}{label}" for label in added]
     labels = [f"{label}_annotation" if label in table else label for label in labels]
     return table.join(pd.DataFrame(dict(zip(labels, added.values(), strict=True)), table.index))
+
+
+def symbol_column(annotation: pd.DataFrame) -> str | None:
+    """The column of an annotation table that holds gene symbols, going by its name."""
+    plain = {"".join(filter(str.isalpha, str(name).lower())): name for name in annotation}
+    return next((plain[key] for key in _SYMBOL_COLUMNS if key in plain), None)
 
 
 def as_list(names: object) -> list[object]:
