@@ -131,7 +131,7 @@ def test_rounds_and_ranking_equal_brute_force(n, n_tables):
     most_rounds = 0
     for seed in range(n_tables):
         table = random_table(n, seed)
-        for slack in (lambda _: 0), (lambda _: 6), (lambda _: 20), (lambda edges: 5 * edges - 4):
+        for slack in (lambda _: 0), (lambda _: 6), (lambda _: 20), (lambda e: 25 * e - 20):
             most_rounds = max(most_rounds, len(compare_with_brute_force(table, slack)))
         compare_with_brute_force(table, lambda _: 2, exhaustive=True)
     assert most_rounds >= 3
@@ -200,5 +200,5 @@ def test_the_limits(monkeypatch):
     stopped = icu(time_limit=1e-9)
     assert stopped.stopped == "time limit" and rounds_of(stopped) == [(5, 17, 7)]
     monkeypatch.setattr(decs, "MAX_STEPS", 3)
-    with pytest.raises(cg.InputError, match="limit of 3 partial graphs in round 2"):
+    with pytest.raises(cg.InputError, match="limit of 3 steps in round 2"):
         icu()

@@ -27,8 +27,9 @@ from chaingraph.graph.dags import allowed_member, from_parents
 
 MAX_VARIABLES = 11
 MAX_STEPS = 2_000_000
-"""The partial DAGs that the later rounds may try, in all."""
+"""The work of all later rounds. A step tries one partial DAG, or makes a few comparisons."""
 
+_COMPARISONS_PER_STEP = 100
 _ROUNDING = 1e-12  # relative: a score that equals the threshold reaches it, however it was summed
 _ADVICE = "Use method='exact', which proves its answer."
 
@@ -138,6 +139,8 @@ class _Search:
                 # Classes grown one after another are alike, so try this one first next time.
                 accepted.insert(0, accepted.pop(place))
                 return True
+            if place % _COMPARISONS_PER_STEP == _COMPARISONS_PER_STEP - 1:
+                self._tick()
         return False
 
     def _score_allowed_supermodels(self, allowed: Growth) -> bool:
@@ -184,7 +187,7 @@ class _Search:
                 raise TimeoutError
         if self.steps > MAX_STEPS:
             raise InputError(
-                f"DECS reached its limit of {MAX_STEPS:,} partial graphs in round "
+                f"DECS reached its limit of {MAX_STEPS:,} steps in round "
                 f"{len(self.rounds) + 1}: too many classes are undetermined. {_ADVICE}"
             )
 

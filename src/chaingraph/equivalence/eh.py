@@ -124,7 +124,7 @@ def eh_search(
 
         def accepts(mask: int) -> bool:
             advance(1)
-            return test(lines(mask)).p_value > level
+            return test.accepts(lines(mask), level)
 
         masks, n_tested = minimal_accepted(len(free), accepts)
     models = [_model(dataset.names, lines(mask), test) for mask in masks]

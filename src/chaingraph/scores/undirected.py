@@ -6,13 +6,13 @@ Such nodes are peeled off; only a model that is not decomposable leaves a core t
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, reduce
 from itertools import combinations
 from math import comb, prod
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, xlogy
+from scipy.special import chdtrc, chdtri, xlogy
 
 from chaingraph.errors import InputError, Notices, listing
 from chaingraph.graph.pdag import Pair
@@ -22,7 +22,8 @@ from chaingraph.tables.dataset import Dataset
 MAX_CELLS = 200_000
 
 _SAMPLES_PER_CELL = 5
-_MAX_SWEEPS = 2_000
+_MAX_STEPS = 1_000
+_HORIZON = 10_000  # a target that this many sweeps at the present gain would miss is out of reach
 
 Nodes = tuple[int, ...]
 
@@ -39,15 +40,14 @@ class DevianceTest(ABC):
     def __init__(self, n_variables: int) -> None:
         self.nodes = tuple(range(n_variables))
         self._saturated = cache(self.saturated)
-        self._fitted = cache(self.fitted)
 
     @abstractmethod
     def saturated(self, nodes: Nodes) -> float:
         """The log-likelihood of these variables with no restriction."""
 
     @abstractmethod
-    def fitted(self, nodes: Nodes, lines: tuple[Pair, ...]) -> float:
-        """Their log-likelihood with only these edges."""
+    def fitted(self, nodes: Nodes, lines: list[Pair], target: float | None) -> float:
+        """Their log-likelihood with only these edges; given a target, any value on its side."""
 
     @abstractmethod
     def df(self, lines: Sequence[Pair]) -> int: ...
@@ -59,7 +59,13 @@ class DevianceTest(ABC):
         deviance = max(2 * (self._saturated(self.nodes) - self._log_likelihood(lines)), 0.0)
         return Verdict(deviance, df, float(chdtrc(df, deviance)))
 
-    def _log_likelihood(self, lines: Sequence[Pair]) -> float:
+    def accepts(self, lines: Sequence[Pair], level: float) -> bool:
+        """Whether the p-value is above ``level``, fitting no further than it takes to know."""
+        df = self.df(lines)
+        target = self._saturated(self.nodes) - chdtri(df, level) / 2
+        return df == 0 or self._log_likelihood(lines, target) > target
+
+    def _log_likelihood(self, lines: Sequence[Pair], target: float | None = None) -> float:
         families = _families(self.nodes, lines)
         total = 0.0
         while (node := _simplicial(families)) is not None:
@@ -69,9 +75,47 @@ class DevianceTest(ABC):
             for other in others:
                 families[other].remove(node)
         if families:
-            core = sorted(line for line in lines if families.keys() >= set(line))
-            total += self._fitted(tuple(families), tuple(core))
+            core = [line for line in lines if families.keys() >= set(line)]
+            total += self.fitted(tuple(families), core, None if target is None else target - total)
         return total
+
+
+class ProportionalFit:
+    """Iterative proportional fitting of a table to the margins of some cliques."""
+
+    def __init__(self, table: np.ndarray, cliques: Iterable[Nodes]) -> None:
+        margins = [_margin(table, clique) for clique in cliques]
+        possible = reduce(np.logical_and, margins)  # the fit is zero under an empty margin
+        self.counts = table[possible]
+        self.margins = []
+        for margin in margins:
+            places = (np.cumsum(margin > 0) - 1).reshape(margin.shape)
+            self.margins.append(
+                (margin[margin > 0], np.broadcast_to(places, table.shape)[possible])
+            )
+
+    def sweep(self, logs: np.ndarray) -> tuple[np.ndarray, float]:
+        """From the logarithms of the cells' probabilities to better ones, and their likelihood."""
+        for margin, places in self.margins:
+            fitted = np.bincount(places, np.exp(logs))
+            logs = logs + np.log(margin / self.counts.sum() / fitted)[places]
+        return logs, float(self.counts @ logs)
+
+    def log_likelihood(self, target: float | None) -> float:
+        """Empty cells can make plain sweeps creep, so extrapolate (Varadhan and Roland 2008)."""
+        start, best = self.sweep(np.zeros_like(self.counts))
+        for _ in range(_MAX_STEPS):
+            first, reached = self.sweep(start)
+            gain, best = reached - best, reached
+            if gain < 1e-8 or (target is not None and not 0 <= target - best < _HORIZON * gain):
+                break
+            second, best = self.sweep(first)
+            step, bend = first - start, second - 2 * first + start
+            with np.errstate(all="ignore"):  # too long a leap ends in NaN, and is not taken
+                length = np.linalg.norm(step) / np.linalg.norm(bend)
+                leap, reached = self.sweep(start + 2 * length * step + length**2 * bend)
+            start, best = (leap, reached) if reached > best else (second, best)
+        return best
 
 
 class LogLinearTest(DevianceTest):
@@ -83,24 +127,14 @@ class LogLinearTest(DevianceTest):
         counts = _margin(self.table, nodes)
         return float(xlogy(counts, counts / counts.sum()).sum())
 
-    def fitted(self, nodes: Nodes, lines: tuple[Pair, ...]) -> float:
-        """Iterative proportional fitting to the margins of the maximal cliques."""
-        counts = _margin(self.table, nodes)
+    def fitted(self, nodes: Nodes, lines: list[Pair], target: float | None) -> float:
         families = _families(nodes, lines)
-        margins = {
-            clique: _margin(counts, clique)
+        cliques = [
+            clique
             for clique in _complete_sets(families)
             if len(set.intersection(*(families[node] for node in clique))) == len(clique)
-        }
-        seen = counts > 0
-        means, best = np.ones_like(counts), -np.inf
-        for _ in range(_MAX_SWEEPS):
-            for clique, margin in margins.items():
-                means *= margin / np.maximum(_margin(means, clique), np.finfo(float).tiny)
-            before, best = best, float(counts[seen] @ np.log(means[seen] / counts.sum()))
-            if best - before < 1e-9:
-                break
-        return best
+        ]
+        return ProportionalFit(_margin(self.table, nodes), cliques).log_likelihood(target)
 
     def df(self, lines: Sequence[Pair]) -> int:
         free = [levels - 1 for levels in self.table.shape]
@@ -116,7 +150,7 @@ class CovarianceTest(DevianceTest):
     def saturated(self, nodes: Nodes) -> float:
         return self._of_covariance(self.correlation[np.ix_(nodes, nodes)])
 
-    def fitted(self, nodes: Nodes, lines: tuple[Pair, ...]) -> float:
+    def fitted(self, nodes: Nodes, lines: list[Pair], target: float | None) -> float:
         """The fit has the largest determinant of all that match the data on the edges (Dempster).
 
         That objective is self-concordant, so damped Newton steps converge with no line search.
@@ -124,7 +158,7 @@ class CovarianceTest(DevianceTest):
         covariance = self.correlation[np.ix_(nodes, nodes)]
         places = combinations(range(len(nodes)), 2)
         i, j = np.transpose([(a, b) for a, b in places if (nodes[a], nodes[b]) not in lines])
-        for _ in range(_MAX_SWEEPS):
+        for _ in range(_MAX_STEPS):
             precision = np.linalg.inv(covariance)
             left, right = precision[i], precision[j]
             gradient = left[np.arange(len(i)), j]
