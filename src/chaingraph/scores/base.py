@@ -2,10 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from chaingraph.progress import Advance
+
+_MOST_KNOWN = 20_000
 
 
 def unwatched(amount: float) -> None:
@@ -20,8 +23,21 @@ class SetScore(ABC):
     def n_variables(self) -> int: ...
 
     @abstractmethod
+    def _compute(self, members: list[int]) -> float:
+        """h of one sorted set that is not empty."""
+
+    @cached_property
+    def _known(self) -> dict[frozenset[int], float]:
+        return {}
+
     def of_set(self, members: Sequence[int]) -> float:
-        """h of one set."""
+        """h of one set. It is remembered, since the classes of a ranking share most families."""
+        key, known = frozenset(members), self._known
+        if (value := known.get(key)) is None:
+            if len(known) == _MOST_KNOWN:
+                known.clear()
+            value = known[key] = self._compute(sorted(key)) if key else 0.0
+        return value
 
     @abstractmethod
     def of_all_sets(self, advance: Advance = unwatched) -> np.ndarray:

@@ -46,10 +46,7 @@ class CountScore(SetScore):
         m, a = self.n_samples, self.prior_size
         return lgamma(a) - lgamma(a + m) if a else self.penalty - m * log(m)
 
-    def of_set(self, members: Sequence[int]) -> float:
-        if not len(members):
-            return 0.0
-        members = sorted(members)
+    def _compute(self, members: list[int]) -> float:
         levels = self.levels[members].tolist()
         cells = _cells((self.codes[v] for v in members), levels, len(self.weights))
         counts = np.bincount(cells, self.weights)

@@ -48,8 +48,7 @@ class LogDetScore(SetScore):
     def _columns(self, members: Sequence[int]) -> np.ndarray:
         return np.array([column for v in members for column in self._blocks[v]], np.int64)
 
-    def of_set(self, members: Sequence[int]) -> float:
-        members = sorted(members)
+    def _compute(self, members: list[int]) -> float:
         columns = self._columns(members)
         d, logdet = len(columns), 0.0
         if d > 1:
@@ -59,7 +58,8 @@ class LogDetScore(SetScore):
                 self.check_rank(members)
                 roots = [SINGULAR]
             logdet = 2 * sum(map(log, roots))
-        return float(self.slope[d] * logdet + self.offset[d] + self.node_constant[members].sum())
+        constants = sum(map(self.node_constant.item, members))
+        return self.slope.item(d) * logdet + self.offset.item(d) + constants
 
     def of_all_sets(self, advance: Advance = unwatched) -> np.ndarray:
         n = self.n_variables

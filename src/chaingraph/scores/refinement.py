@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
 _SETS_PER_CALL = 1 << 16
 _WORK_PER_CALL = 20_000_000
@@ -42,6 +43,7 @@ class _Walk(NamedTuple):
     weights: np.ndarray
 
 
+# The set, the next variable to add, its items, its cells that hold any, and the samples left alone.
 _MASK, _NEXT, _ITEMS, _CELLS, _ALONE = range(5)
 
 
@@ -107,41 +109,44 @@ def _walk_on(
     """Go on for a while; return the depth reached (-1 at the end) and the number of sets found."""
     place, q, limits, rows, cells, weights = walk
     n, found, work = len(levels), 0, 0
-    while depth >= 0 and found < len(masks) and work < _WORK_PER_CALL:
+    span = 0  # slots just tallied: most sets have no wanted superset, and never need their items
+    while depth >= 0:
         u, below = place[depth, _NEXT], depth + 1
-        if u == n:
-            depth -= 1
+        if u == n or depth > max_parents:
+            for slot in range(span):
+                tally[slot] = 0
+            depth, span = depth - 1, 0
             continue
         place[depth, _NEXT] += 1
-        mask, q[below] = place[depth, _MASK] | 1 << u, q[depth] * levels[u]
-        wanted = False
+        mask, size, wanted = place[depth, _MASK] | 1 << u, q[depth] * levels[u], False
         for v in range(n):
             limits[below, v] = limit = min(limits[depth, v], most_cells[u, v])
-            outside = 1 - (mask >> v & 1)
-            family = q[below] * (levels[v] if outside else 1)
-            if family <= limit and depth + outside <= max_parents:
-                wanted = True
+            if mask >> v & 1:
+                wanted |= size <= limit
+            else:
+                wanted |= (size * levels[v] <= limit) & (depth < max_parents)
         if not wanted:
             continue
-        items, span = place[depth, _ITEMS], place[depth, _CELLS] * levels[u]
+        if span:
+            last = place[depth - 1, _NEXT] - 1
+            _descend(walk, depth - 1, span, tails[last], n_tails[last], tally, keys)
+            span = 0
+        if found == len(masks) or work >= _WORK_PER_CALL:
+            place[depth, _NEXT] = u
+            break
+        items = place[depth, _ITEMS]
         span = _split(
-            rows[depth], cells[depth], weights[depth], items, codes[u], levels[u], span,
-            cells[below], tally, keys,
+            rows[depth], cells[depth], weights[depth], items, codes[u], levels[u],
+            place[depth, _CELLS] * levels[u], cells[below], tally, keys,
         )  # fmt: skip
-        masks[found] = mask
-        values[found] = _total(tally, span, place[depth, _ALONE], q[below], prior_size, memo)
-        values[found] -= penalty * q[below]
-        found, work = found + 1, work + items + span + 100
-        if below <= max_parents and u + 1 < n:
-            place[below, _MASK], place[below, _NEXT] = mask, u + 1
-            _descend(walk, depth, span, tails[u], n_tails[u], tally, keys)
-            depth = below
-        for slot in range(span):
-            tally[slot] = 0
+        total = _total(tally, span, place[depth, _ALONE], size, prior_size, memo)
+        masks[found], values[found] = mask, total - penalty * size
+        place[below, _MASK], place[below, _NEXT], q[below] = mask, u + 1, size
+        depth, found, work = below, found + 1, work + items + span + 100
     return depth, found
 
 
-@njit(cache=True, nogil=True)
+@register_jitable
 def _split(
     rows: np.ndarray,
     cells: np.ndarray,
@@ -173,7 +178,7 @@ def _split(
     return span
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@register_jitable
 def _total(
     tally: np.ndarray, span: int, alone: int, q: float, prior_size: float, memo: np.ndarray
 ) -> float:
@@ -200,7 +205,7 @@ def _total(
     return total
 
 
-@njit(cache=True, nogil=True)
+@register_jitable
 def _descend(
     walk: _Walk,
     depth: int,
@@ -210,7 +215,7 @@ def _descend(
     tally: np.ndarray,
     keys: np.ndarray,
 ) -> None:
-    """Make the items of the next depth from the slots just tallied."""
+    """Make the items of the next depth from the slots just tallied, and clear those."""
     place, _, _, rows, cells, weights = walk
     below, n_cells, alone = depth + 1, 0, place[depth, _ALONE]
     for slot in range(span):
@@ -224,6 +229,8 @@ def _descend(
         rows[below, at], weights[below, at] = rows[depth, i], weights[depth, i]
         cells[below, at] = cell
         kept += cell >= 0
+    for slot in range(span):
+        tally[slot] = 0
     if n_cells * n_tails < kept:
         items, kept = kept, 0
         for slot in range(n_cells * n_tails):

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 import chaingraph as cg
 from benchmarks.workloads import dag_problem
 from chaingraph import progress
+from chaingraph.equivalence.exact import ranking, subsets
 from chaingraph.equivalence.exact import search as exact
-from chaingraph.equivalence.exact import subsets
 from chaingraph.equivalence.exact.forecast import forecast
 from chaingraph.equivalence.problem import Constraints, Problem
 from chaingraph.scores.build import make_score
@@ -90,21 +90,36 @@ def assert_ranks_as_brute_force(problem, scores, top, window):
 def test_ranking_equals_brute_force(kind, options, n, rows):
     table = random_table(kind, n, seed=n, rows=rows)
     scores = class_scores(table, **options)
-    for limits in [None] + [random_constraints(n, seed) for seed in range(6 * (n > 1))]:
+    for limits in [None] + [random_constraints(n, seed) for seed in range(3 * (n > 1))]:
         problem = problem_of(table, limits, **options)
-        for top, window in (1, None), (7, None), (None, log(20)), (30, 9.0), (10**6, None):
+        for top, window in (1, None), (7, None), (None, log(20)), (30, 9.0), (600, None):
             assert_ranks_as_brute_force(problem, scores, top, window)
 
 
+@given(seed=st.integers(0, 10**6), case=st.sampled_from(CASES), top=st.integers(1, 200))
+def test_ranking_equals_brute_force_under_any_knowledge(seed, case, top):
+    table = random_table(case[0], 4, seed, rows=30)
+    problem = problem_of(table, random_constraints(4, seed), **case[1])
+    assert_ranks_as_brute_force(problem, class_scores(table, **case[1]), top, None)
+
+
+@pytest.mark.parametrize("seed", [None, 1, 2])
+def test_every_allowed_class_is_listed_once(seed):
+    table = random_table("discrete", 5, seed=0)
+    problem = problem_of(table, seed and random_constraints(5, seed))
+    assert_ranks_as_brute_force(problem, class_scores(table), 10**6, None)
+
+
 @every_score
-def test_ranking_stays_exact_across_blocks_and_with_too_little_slack(kind, options, monkeypatch):
+def test_ranking_stays_exact_on_the_paths_of_large_problems(kind, options, monkeypatch):
     monkeypatch.setattr(subsets, "_LOW_BITS", 2)
     monkeypatch.setattr(subsets, "_SHORT_LIST", 0)
     monkeypatch.setattr(exact, "FIRST_SLACK", 0.0)
+    monkeypatch.setattr(ranking, "_PATIENCE", -np.inf)  # so that the lists are always tightened
     table = random_table(kind, 5, seed=20, rows=25)
     scores = class_scores(table, **options)
     for limits in None, random_constraints(5, 1), random_constraints(5, 2):
-        for top, window in (2, None), (200, None), (None, 7.0), (10**6, None):
+        for top, window in (2, None), (200, None), (None, 7.0):
             assert_ranks_as_brute_force(problem_of(table, limits, **options), scores, top, window)
 
 
@@ -149,9 +164,22 @@ def test_known_optima_of_real_tables(shared_data, name, optimum):
 
 def test_one_huge_class_does_not_flood_the_ranking():
     rng = np.random.default_rng(0)
-    result = cg.search(rng.normal(size=(50_000, 12)) + rng.normal(size=(50_000, 1)), top=10)
-    assert result.models[0].n_dags == factorial(12)
+    result = cg.search(rng.normal(size=(20_000, 11)) + rng.normal(size=(20_000, 1)), top=10)
+    assert result.models[0].n_dags == factorial(11)
     assert len({model.graph for model in result.models}) == 10
+
+
+def test_the_leaves_of_a_hub_do_not_flood_the_ranking(monkeypatch):
+    values = np.random.default_rng(0).normal(size=(1000, 14))
+    values[:, 1:] += values[:, :1]
+    plain = exact.exact_search(problem_of(values), top=20, window=None)
+    monkeypatch.setattr(ranking, "_PATIENCE", -np.inf)
+    assert exact.exact_search(problem_of(values), top=20, window=None) == plain
+    assert len({pattern(dag) for dag in plain.dags}) == 20
+
+    monkeypatch.setattr(subsets, "MAX_FAMILIES", 5000)
+    with pytest.raises(cg.InputError, match=r"over 5,000 parent sets\. Set max_parents"):
+        exact.exact_search(problem_of(values), top=20, window=None)
 
 
 def test_countless_ties_end_the_search():

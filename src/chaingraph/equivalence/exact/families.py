@@ -6,6 +6,11 @@ from math import comb
 import numpy as np
 
 from chaingraph.equivalence.problem import Constraints
+from chaingraph.errors import InputError
+
+
+class TooDenseError(InputError):
+    """More parent sets are worth keeping than memory allows, which no forecast can tell."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,10 +50,3 @@ class Families:
     scores: np.ndarray
     deficits: np.ndarray
     slack: float
-
-
-@dataclass(frozen=True, eq=False)
-class Optima:
-    """The best score of an allowed DAG on each set of variables, indexed by bit mask."""
-
-    scores: np.ndarray

@@ -39,7 +39,7 @@ class Forecast:
         return self.fits and self.seconds <= QUICK_SECONDS
 
 
-def forecast(problem: Problem, *, top: int | None = None, window: float | None = None) -> Forecast:
+def forecast(problem: Problem) -> Forecast:
     n = len(problem.names)
     if n > 62:
         return Forecast(inf, inf)

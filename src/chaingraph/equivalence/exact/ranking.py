@@ -12,19 +12,23 @@ and x -> u is allowed. Reversing a covered edge keeps the class and the numbers 
 the test is exact under knowledge too, and no DAG is ever compared with another.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from math import ceil, log2
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
-from chaingraph.equivalence.exact.families import Allowed, Families, Optima
+from chaingraph.equivalence.exact.families import Allowed, Families
+from chaingraph.equivalence.exact.subsets import tightened
 from chaingraph.progress import Advance
 
 _WORK_PER_CALL = 10_000_000
-_TIE = 1e-12  # scores this close, as a share of their size, are equal
-_GRID = 1000  # families are ordered on a grid of this many ties, so that rounding orders nothing
+_WORK_TO_SORT = 100
+_PATIENCE = 30_000_000  # past this, one pass over the table to shorten the lists is worth its cost
+_FEW_FAMILIES = 200
+_TIE = 1e-13  # scores this close, as a share of their size, are equal
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +41,8 @@ class Ranking:
 
     def merged(self, dags: np.ndarray, gaps: np.ndarray, top: int) -> "Ranking":
         """The best ``top`` with these; of tied classes, the one met first comes first."""
+        if not len(gaps):
+            return self
         dags, gaps = np.concatenate([self.dags, dags]), np.concatenate([self.gaps, gaps])
         order = np.argsort(gaps)
         rank = np.cumsum(np.diff(gaps[order], prepend=0) > self.tie)
@@ -45,12 +51,13 @@ class Ranking:
 
 
 class _Lists(NamedTuple):
-    """The non-empty parent sets of v are ``starts[v]:starts[v + 1]``, best first."""
+    """The non-empty parent sets of v are ``starts[v]:starts[v + 1]``, best first up to ``blur``."""
 
     starts: np.ndarray
     parents: np.ndarray
     scores: np.ndarray
     orphan_scores: np.ndarray
+    blur: float
 
 
 class _Path(NamedTuple):
@@ -66,63 +73,82 @@ class _Path(NamedTuple):
     score: np.ndarray
 
 
-def rankings(
-    optima: Optima, families: Families, allowed: Allowed, top: int, window: float, advance: Advance
-) -> Iterator[Ranking]:
-    """Search ever wider, until ``top`` classes are in hand or the window is covered."""
-    largest, least = np.full((2, len(allowed.required)), [[-np.inf], [np.inf]])
-    np.maximum.at(largest, families.children, families.scores)
-    np.minimum.at(least, families.children, families.scores)
-    best = optima.scores[-1]
-    size = 1 + abs(best) + np.abs(largest).sum()
-    window, width = min(window, best - least.sum()), 1.0
-    while True:
-        width = min(width, window)
-        ranking = _rank(optima, families, allowed, top, width, _TIE * (size + width), advance)
-        yield ranking
-        if len(ranking.gaps) == top or width == window:
-            return
-        width *= 3
+def rank(
+    optima: np.ndarray,
+    families: Families,
+    allowed: Allowed,
+    top: int,
+    width: float,
+    advance: Advance,
+) -> Ranking:
+    """The best ``top`` of the classes that these families make within ``width`` of the best."""
+    singles = np.abs(optima[1 << np.arange(len(allowed.required))])
+    tie = _TIE * (1 + abs(optima[-1]) + singles[singles < np.inf].sum() + width)
+    patience = _PATIENCE + 8 * len(optima)
+    ranking = _try_ranking(optima, families, allowed, top, width, tie, patience, advance)
+    if ranking is None:
+        near = tightened(optima, families, width + 2 * tie, advance)
+        # Each deficit is now the gap of some class, and unequal gaps belong to different classes.
+        gaps = np.sort(near.deficits)
+        gaps = gaps[np.diff(gaps, prepend=-np.inf) > 2 * tie]
+        width = min(gaps[top - 1], width) if len(gaps) >= top else width
+        ranking = _try_ranking(optima, near, allowed, top, width, tie, np.inf, advance)
+        assert ranking is not None
+    return ranking
 
 
-def _rank(
-    optima: Optima,
+def _try_ranking(
+    optima: np.ndarray,
     families: Families,
     allowed: Allowed,
     top: int,
     width: float,
     tie: float,
+    patience: float,
     advance: Advance,
-) -> Ranking:
-    n, best = len(allowed.required), optima.scores[-1]
-    lists = _sorted_lists(families, n, width + tie, _GRID * tie)
+) -> Ranking | None:
+    """The best classes within ``width``, unless that takes more work than ``patience``."""
+    n, best = len(allowed.required), optima[-1]
+    near = families.deficits <= width + tie
+    if (patience := patience - _WORK_TO_SORT * int(np.count_nonzero(near))) < 0:
+        return None
+    lists = _sorted_lists(families, np.flatnonzero(near), n, tie)
     left, barred, sink, entry = np.zeros((4, n + 1), np.int64)
     path = _Path(left, barred, sink, entry, np.zeros(n + 1))
     left[0], sink[0] = (1 << n) - 1, n
     dags, scores = np.empty((max(top, 32), n), np.int64), np.empty(max(top, 32))
     ranking, depth, threshold = Ranking(dags[:0], scores[:0], tie), 0, best - width - tie
-    while depth >= 0:
-        depth, found = _search_on(
-            path, depth, optima.scores, lists, allowed.forbidden, threshold, 2 * _GRID * tie,
-            dags, scores,
-        )  # fmt: skip
-        ranking = ranking.merged(dags[:found], best - scores[:found], top)
+    while depth >= 0 and patience >= 0:
+        depth, found, work = _search_on(
+            path, depth, optima, lists, allowed.forbidden, threshold, dags, scores
+        )
+        ranking, patience = (
+            ranking.merged(dags[:found], best - scores[:found], top),
+            patience - work,
+        )
         if len(ranking.gaps) == top:  # ties may be countless, so only a better class will do now
             threshold = best - ranking.gaps[-1] + tie
         advance(0)
-    return ranking
+    return ranking if depth < 0 else None
 
 
-def _sorted_lists(families: Families, n: int, width: float, grid: float) -> _Lists:
-    kept = np.flatnonzero(families.deficits <= width)
-    children, parents = families.children[kept], families.parents[kept].astype(np.int64)
-    scores, orphans = families.scores[kept], parents == 0
-    orphan_scores = np.full(n, -np.inf)
+def _sorted_lists(families: Families, near: np.ndarray, n: int, tie: float) -> _Lists:
+    """Sort on a grid far coarser than a tie, so that rounding errors order nothing."""
+    children, parents, scores = (
+        families.children[near],
+        families.parents[near],
+        families.scores[near],
+    )
+    orphans, orphan_scores = parents == 0, np.full(n, -np.inf)
     orphan_scores[children[orphans]] = scores[orphans]
-    order = np.lexsort((parents, -np.round(scores / grid), children))
+    grid = 2.0 ** ceil(log2(max(1000 * tie, np.ptp(scores) / 2**29)))
+    steps = np.round(scores / grid)
+    # One key sorts much faster than three. Its 28 low bits hold any mask that fits in memory.
+    keys = children.astype(np.int64) << 58 | (steps.max() - steps).astype(np.int64) << 28 | parents
+    order = np.argsort(keys)
     order = order[~orphans[order]]
     starts = np.searchsorted(children[order], np.arange(n + 1))
-    return _Lists(starts, parents[order], scores[order], orphan_scores)
+    return _Lists(starts, parents[order].astype(np.int64), scores[order], orphan_scores, 2 * grid)
 
 
 @njit(cache=True, nogil=True)
@@ -133,12 +159,11 @@ def _search_on(
     lists: _Lists,
     forbidden: np.ndarray,
     threshold: float,
-    blur: float,
     dags: np.ndarray,
     scores: np.ndarray,
-) -> tuple[int, int]:
-    """Go on for a while; return the depth reached (-1 at the end) and the number of DAGs found."""
-    starts, parents, local, orphan_scores = lists
+) -> tuple[int, int, int]:
+    """Go on for a while; return the depth reached (-1 at the end), the DAGs found and the work."""
+    starts, parents, local, orphan_scores, blur = lists
     n, found, work = len(forbidden), 0, 0
     while depth >= 0 and found < len(scores) and work < _WORK_PER_CALL:
         left, v, entry = path.left[depth], path.sink[depth], path.entry[depth] + 1
@@ -156,6 +181,10 @@ def _search_on(
                     dags[found, path.sink[step]] = parents[path.entry[step]]
                 scores[found], found = score, found + 1
             v, entry = n - 1, -1
+            if len(parents) <= _FEW_FAMILIES and _is_dead_end(
+                path, depth, optima, lists, threshold
+            ):
+                v = -1
         while v >= 0:
             rest = optima[left ^ 1 << v] if (left & ~path.barred[depth]) >> v & 1 else -np.inf
             if rest > -np.inf:
@@ -164,7 +193,7 @@ def _search_on(
                         local, starts[v], starts[v + 1], optima[left] - rest + blur
                     )
                 need, first = threshold - path.score[depth] - rest, entry
-                entry = _next_usable(lists, v, entry, need, blur, path, depth, forbidden)
+                entry = _next_usable(lists, v, entry, need, path, depth, forbidden)
                 work += 20 + abs(entry) - first
                 if entry >= 0:
                     break
@@ -177,10 +206,10 @@ def _search_on(
         path.barred[depth + 1] = (path.barred[depth] | -1 << v) & ~parents[entry]
         path.score[depth + 1] = path.score[depth] + local[entry]
         depth += 1
-    return depth, found
+    return depth, found, work
 
 
-@njit(cache=True, nogil=True)
+@register_jitable
 def _first_below(local: np.ndarray, first: int, last: int, ceiling: float) -> int:
     while first < last:
         middle = (first + last) >> 1
@@ -191,20 +220,19 @@ def _first_below(local: np.ndarray, first: int, last: int, ceiling: float) -> in
     return first
 
 
-@njit(cache=True, nogil=True, inline="always")
+@register_jitable
 def _next_usable(
     lists: _Lists,
     v: int,
     entry: int,
     need: float,
-    blur: float,
     path: _Path,
     depth: int,
     forbidden: np.ndarray,
 ) -> int:
     """The next parent set that v can take at this depth, or minus the place where the scan ends."""
     outside = ~path.left[depth]
-    while entry < lists.starts[v + 1] and lists.scores[entry] >= need - blur:
+    while entry < lists.starts[v + 1] and lists.scores[entry] >= need - lists.blur:
         parents = lists.parents[entry]
         if (
             not parents & outside
@@ -216,7 +244,7 @@ def _next_usable(
     return -entry - 1
 
 
-@njit(cache=True, nogil=True)
+@register_jitable
 def _comes_late(
     u: int, own: int, path: _Path, depth: int, parents: np.ndarray, forbidden: np.ndarray
 ) -> bool:
@@ -230,3 +258,30 @@ def _comes_late(
         if own and u > x:
             return True
     return False
+
+
+@register_jitable
+def _is_dead_end(
+    path: _Path, depth: int, optima: np.ndarray, lists: _Lists, threshold: float
+) -> bool:
+    """Whether the barred variables that cannot afford to be isolated are too many to get a child.
+
+    Without this test, every subset of the leaves of a hub would be tried.
+    """
+    left, n, needy, shortage = path.left[depth], len(lists.orphan_scores), 0, 0
+    for u in range(n):
+        if (left & path.barred[depth]) >> u & 1:
+            isolated = path.score[depth] + optima[left ^ 1 << u] + lists.orphan_scores[u]
+            if isolated < threshold:
+                needy, shortage = needy | 1 << u, shortage + 1
+    for x in range(n):
+        most = 0
+        for entry in range(lists.starts[x], lists.starts[x + 1] if left >> x & 1 else 0):
+            served, count = 0 if lists.parents[entry] & ~left else lists.parents[entry] & needy, 0
+            while served:
+                served, count = served & (served - 1), count + 1
+            most = max(most, count)
+        shortage -= most
+        if shortage <= 0:
+            return False
+    return True

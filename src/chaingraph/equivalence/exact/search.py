@@ -4,19 +4,22 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from chaingraph import progress
-from chaingraph.equivalence.exact.families import Allowed, Families, Optima
+from chaingraph.equivalence.exact.families import Allowed, Families
 from chaingraph.equivalence.exact.forecast import FIRST_SLACK, by_name, check_fits
-from chaingraph.equivalence.exact.ranking import Ranking, rankings
+from chaingraph.equivalence.exact.ranking import Ranking, rank
 from chaingraph.equivalence.exact.subsets import solve_subsets
-from chaingraph.equivalence.problem import Dag, Found, Problem
+from chaingraph.equivalence.problem import Found, Problem
 from chaingraph.errors import InputError
 from chaingraph.scores.counts import CountScore
 
 MAX_CLASSES = 20_000
+
+_MARGIN = 1.001  # of a slack over the span that it covers, for rounding
 
 
 def exact_search(
@@ -37,39 +40,50 @@ def exact_search(
         stopped = "time limit"
     except KeyboardInterrupt:
         stopped = "interrupted"
-    columns = [problem.names.index(name) for name in ordered.names]
-    return Found(tuple(_dag(row, columns) for row in masks), stopped)
+    bits = [ordered.names.index(name) for name in problem.names]
+    parents = cache(lambda mask: tuple(v for v, bit in enumerate(bits) if mask >> bit & 1))
+    return Found(tuple(tuple(parents(row[bit]) for bit in bits) for row in masks), stopped)
 
 
 def _improving(
     problem: Problem, top: int, window: float, deadline: float | None
 ) -> Iterator[Ranking]:
-    """Rankings of which the last is exact.
+    """Rankings of ever wider spans below the best, each exact, until one holds all that is wanted.
 
-    Parent sets are pruned with a slack, and a ranking is exact once it spans less than that. One
-    that spans more still consists of real classes, so its span is a slack that will suffice.
+    Pruning that is safe for the best class is not safe for the runners-up, so the subsets are
+    solved again whenever the span outgrows the slack that the parent sets were pruned with.
     """
-    allowed, slack = Allowed.by(problem.constraints), 1e-3
+    allowed, width, least_slack = Allowed.by(problem.constraints), 1.0, 1e-3
     while True:
-        optima, families = _solve(problem, allowed, slack, deadline)
+        optima, families = _solve(problem, allowed, least_slack, deadline)
+        covered = families.slack / _MARGIN
+        if len(families.scores) == allowed.n_families():
+            worst = np.full(len(problem.names), np.inf)
+            np.minimum.at(worst, families.children, families.scores)
+            covered, window = np.inf, min(window, optima[-1] - worst.sum())
         with _step("Ranking classes", None, deadline) as advance:
-            for ranking in rankings(optima, families, allowed, top, window, advance):
+            while True:
+                span = min(width, window, covered)
+                ranking = rank(optima, families, allowed, top, span, advance)
                 if len(ranking.gaps) > MAX_CLASSES:
                     raise InputError(
                         f"Exact search lists at most {MAX_CLASSES:,} classes, and more than that "
                         "qualify. Lower top or bayes_factor."
                     )
                 yield ranking
-        span = (ranking.gaps[-1] if len(ranking.gaps) == top else window) + 4 * ranking.tie
-        if span < families.slack or len(families.scores) == allowed.n_families():
-            return
-        slack = 1.001 * span if span < np.inf else 4 * families.slack
+                if len(ranking.gaps) == top or span == window:
+                    return
+                if span == covered:
+                    break
+                width *= 2
+        width = 1.5 * covered + 0.5
+        least_slack = _MARGIN**2 * min(width, window)
         del optima, families  # make room for the next
 
 
 def _solve(
     problem: Problem, allowed: Allowed, slack: float, deadline: float | None
-) -> tuple[Optima, Families]:
+) -> tuple[np.ndarray, Families]:
     score, n_sets, counted_slack = problem.score, 1 << len(problem.names), np.inf
     if isinstance(score, CountScore):
         limits, counted_slack = problem.constraints, max(slack, FIRST_SLACK)
@@ -101,11 +115,3 @@ def _step(
                 raise TimeoutError
 
         yield advance
-
-
-def _dag(masks: list[int], columns: list[int]) -> Dag:
-    parents = {
-        child: tuple(sorted(column for bit, column in enumerate(columns) if mask >> bit & 1))
-        for child, mask in zip(columns, masks, strict=True)
-    }
-    return tuple(parents[child] for child in range(len(columns)))
