@@ -132,6 +132,11 @@ def test_stopping_short_warns():
         assert not MRCE(max_iter=1).fit(*draw(6, 40, 30, 8)).converged_
 
 
+def test_an_unbounded_objective_is_named_as_the_cause():
+    with pytest.warns(ConvergenceWarning, match="alpha_undirected=0 there is no minimum"):
+        MRCE(alpha_undirected=0, max_iter=30).fit(*draw(0, 20, 40, 5))
+
+
 def test_the_scikit_learn_contract():
     results = check_estimator(MRCE(), on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 30

@@ -149,7 +149,7 @@ def _gradients(
 
 
 def _informs(network: Network, missing: Values) -> dict[str, np.ndarray]:
-    informs = {name: ~mask.all(axis=1) for name, mask in missing.items()}
+    informs = {name: np.logical_not(mask.all(axis=1)) for name, mask in missing.items()}
     for component in reversed(network.components):
         for parent in informs.keys() & component.parents:
             informs[parent] |= informs[component.name]

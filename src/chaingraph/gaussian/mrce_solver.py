@@ -23,6 +23,10 @@ _SWEEPS = 21  # over B, at most, in one turn
 _LASSO_TURNS = 16
 _ROUGH = 0.05  # the tolerance of a start
 _BLOCK_CELLS = 2**22
+_UNBOUNDED = (
+    "With alpha_undirected=0 there is no minimum if the inputs can fit an output exactly, "
+    "as they can when they outnumber the samples. Raise it."
+)
 
 _NetworkTurn = Callable[[Problem, Solution | None, float], Solution]
 
@@ -58,11 +62,12 @@ def solve(
         entries = screen.around(*_keyed(None if start is None else start.direct))
         return _alternate(entries, turn, screen, tol, turns, start)
 
-    if start is None:
+    if start is None and penalty.undirected:
         starts = None, descend(None, diagonal_turn, _ROUGH, _LASSO_TURNS)
         trials = [descend(start, network_turn, _ROUGH, 1) for start in starts]
         start = min(trials, key=lambda trial: trial.objective)
-    return descend(start, network_turn, tol, max_iter)
+    found = descend(start, network_turn, tol, max_iter)
+    return found if found.converged or penalty.undirected else replace(found, obstacle=_UNBOUNDED)
 
 
 def refit(
@@ -231,7 +236,8 @@ def _alternate(
             run = 0
         network = fit_network(entries.coefs, network, accuracy)
     kkt = max(violation, network.kkt)
-    return replace(network, direct=entries.matrix(), kkt=kkt, converged=kkt <= tol, n_iter=turn)
+    converged = kkt <= tol and not network.obstacle
+    return replace(network, direct=entries.matrix(), kkt=kkt, converged=converged, n_iter=turn)
 
 
 def _extrapolated(history: list[np.ndarray]) -> np.ndarray:

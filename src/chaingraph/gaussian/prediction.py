@@ -13,7 +13,7 @@ from scipy import sparse
 from chaingraph.errors import Notices
 from chaingraph.gaussian.conditioning import condition, variances
 from chaingraph.gaussian.network import Component, Equation, Given, Network
-from chaingraph.tables.layers import gaps_in
+from chaingraph.tables.layers import column_blocks, gaps_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +96,9 @@ def _by_first_layer(
     first = network.layers[0]
     lacks = np.full(len(evidence), isinstance(first, Given))
     if isinstance(first, Given) and first.name in evidence.values:
-        lacks = np.array([gaps_in(row).all() for row in evidence.values[first.name]])
+        values = evidence.values[first.name]
+        for block in column_blocks(values):
+            lacks &= gaps_in(values[:, block]).all(axis=1)
     for rows, lacking in (np.flatnonzero(~lacks), None), (np.flatnonzero(lacks), first.name):
         if rows.size:
             yield rows, evidence if len(rows) == len(evidence) else evidence.take(rows), lacking
