@@ -108,7 +108,7 @@ def genome(folder: Path, shape: tuple[int, int, int]) -> list[str]:
     command = [program, "fit", folder / "snps.bed", folder / "genes.csv", "--out", folder / "out"]
     command += [f"--alpha-directed={ALPHA_DIRECTED}", f"--alpha-undirected={ALPHA_UNDIRECTED}"]
     output, seconds, peak = run_measured([*command, "--json"])
-    layer = json.loads(output)["layers"]["genes"]
+    layer = json.loads(output)["layers"][-1]
     sizes = [f"{count:,}" for count in (*shape, layer["n_directed"], layer["n_undirected"])]
     return [*sizes, f"{seconds:.1f}", f"{peak:.2f}", f"{layer['kkt']:.0e}", ""]
 

@@ -2,8 +2,8 @@
 
     python -m benchmarks.solver [--problems paper mouse] [--peers glassoFast] [--limit SECONDS]
 
-Each peer runs first. Then we fit from the raw table to its KKT violation, or to our default
-tolerance if that is tighter, so our time includes checks, set-up and the certificate. FAST_SCGGM
+Each peer runs first. Then we fit from the raw table to its KKT violation, or to 0.001
+if that is tighter, so our time includes checks, set-up and the certificate. FAST_SCGGM
 names that executable; GLASSOFAST_RSCRIPT and GLASSO_RSCRIPT name an Rscript with each package.
 """
 
@@ -77,7 +77,7 @@ def compare(name: str, options: argparse.Namespace, ratios: dict) -> Iterator[li
     peers = CONDITIONAL if problem.X.size else MARGINAL
     for peer in [peer for peer in peers if peer in options.peers] or ["none"]:
         theirs = run_peer(peers[peer], problem, options.limit) if peer in peers else ""
-        tol = TOL if isinstance(theirs, str) else min(TOL, theirs[1])
+        tol = TOL if isinstance(theirs, str) else min(theirs[1], 1e-3)
         model, seconds = timed(lambda tol=tol: fit(problem, tol), repeats=3)
         objective, kkt = judged(problem, model)
         if kkt > tol:

@@ -77,15 +77,18 @@ class LayerEstimator(BaseEstimator):
             self.feature_names_in_ = np.asarray(feature_names, dtype=object)
         return self
 
-    def _solve(self, problem: Problem, penalty: Penalty) -> Solution:
-        return ascent.solve(problem, penalty, tol=self.tol, max_iter=self.max_iter)
+    def _solve(self, problem: Problem, penalty: Penalty, tol: float) -> Solution:
+        return ascent.solve(problem, penalty, tol=tol, max_iter=self.max_iter)
 
     def _solution(self, problem: Problem, penalty: Penalty, notices: Notices) -> Solution:
         check_number("tol", self.tol, above=0)
         check_whole("max_iter", self.max_iter, 1)
-        solution = self._solve(problem, penalty)
+        tol = self.tol if self.standardize else self.tol * _smallest_unit(problem)
+        solution = self._solve(problem, penalty, tol)
         if not solution.converged:
-            text = ascent.shortfall(solution, self.tol)
+            text = ascent.shortfall(solution, tol)
+            if not self.standardize:
+                text += " Columns in very different units need standardize=True."
             warnings.warn(text, ConvergenceWarning, stacklevel=3)
             notices.keep([text])
         self._notices = tuple(notices)
@@ -120,7 +123,7 @@ class GraphicalLasso(LayerEstimator):
         in which 0 forces the edge and ``inf`` forbids it. A DataFrame is matched by name.
     tol : the fit stops once no optimality condition is violated by more than this.
     max_iter : the most sweeps over the columns. A fit that stops short of ``tol`` warns.
-    standardize : with False, S is the covariance, and ``alpha`` and ``tol`` are in its units.
+    standardize : with False, S is the covariance, and ``alpha`` and ``kkt_`` are in its units.
 
     Attributes
     ----------
@@ -262,7 +265,7 @@ class CGGM(ConditionalEstimator):
         edge and ``inf`` forbids it. A DataFrame is matched by name.
     tol : the fit stops once no optimality condition is violated by more than this.
     max_iter : the most sweeps over the outputs. A fit that stops short of ``tol`` warns.
-    standardize : with False, S is the covariance, and penalties and ``tol`` are in its units.
+    standardize : with False, S is the covariance, and penalties and ``kkt_`` are in its units.
 
     Attributes
     ----------
@@ -271,6 +274,16 @@ class CGGM(ConditionalEstimator):
     coef_, intercept_ : the regression of y on x that follows, with ``coef_`` = L^-1 ``direct_``.
     kkt_, converged_, n_iter_ : the largest violation, whether it is within ``tol``, the sweeps.
     """
+
+
+def _smallest_unit(problem: Problem) -> float:
+    """What ``tol`` must be multiplied by to hold on the standardised scale too.
+
+    Otherwise any start would pass for the optimum of columns in small units.
+    """
+    output = problem.covariance.diagonal().min() ** 0.5
+    source = problem.inputs.deviations[~problem.inputs.constant].min(initial=output)
+    return float(min(1, output * source))
 
 
 def _divided(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> sparse.csr_array:

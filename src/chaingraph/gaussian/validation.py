@@ -16,6 +16,8 @@ from chaingraph.tables.values import GAP
 
 def names(table: Any, count: int) -> np.ndarray:
     """A table's column labels, or the positions of an array's columns."""
+    if isinstance(table, pd.Series):
+        table = table.to_frame()
     return pd.Index(getattr(table, "columns", range(count))).to_numpy()
 
 
@@ -84,17 +86,20 @@ def penalty(
     option: str, value: Any, outputs: np.ndarray, inputs: np.ndarray | None = None
 ) -> tuple[float, sparse.coo_array | None]:
     """A number or a matrix of penalties, as a usual value and the factors that are not 1."""
-    if np.ndim(value) == 0:
+    if not pd.api.types.is_list_like(value):
         check_number(option, value, least=0)
         return float(value), None
     sources = outputs if inputs is None else inputs
     if isinstance(value, pd.DataFrame):
-        absent = [*pd.Index(outputs).difference(value.index), *pd.Index(sources).difference(value)]
+        absent = [name for name in outputs if name not in value.index]
+        absent += [name for name in sources if name not in value.columns]
         if absent:
             raise InputError(f"{option} lacks a row or a column for {listing(absent)}.")
         value = value.loc[outputs, sources]
-    with _as_input_error(option, value):
+    try:
         matrix = np.array(value, dtype=float)
+    except (ValueError, TypeError):
+        raise InputError(f"{option} must be a number or a dense matrix of numbers.") from None
     if matrix.shape != (len(outputs), len(sources)):
         raise InputError(
             f"{option} must be a number or a {len(outputs)} x {len(sources)} matrix, "
@@ -129,13 +134,18 @@ def _as_input_error(what: str, table: Any) -> Iterator[None]:
 
 def _finite(what: str, table: Any, values: np.ndarray) -> np.ndarray:
     columns = values.reshape(len(values), -1)
-    if values.dtype == np.int8:
-        faulty, fault = (columns == GAP).any(0), f"a missing genotype ({GAP})"
-    else:
-        faulty, fault = ~np.isfinite(columns).all(0), "NaN or infinity"
-    if faulty.any():
-        raise InputError(
-            f"{what} has {fault} in column {listing(names(table, len(faulty))[faulty])}. "
-            "Drop or fill those cells; GaussianChainGraph accepts data with gaps."
-        )
+    least, most = columns.min(0), columns.max(0)
+
+    def refuse(faulty: np.ndarray, fault: str, remedy: str) -> None:
+        if faulty.any():
+            culprits = listing(names(table, len(faulty))[faulty])
+            raise InputError(f"{what} has {fault} in column {culprits}. {remedy}")
+
+    fill = "Drop or fill those cells; GaussianChainGraph accepts data with gaps."
+    kinds = table.dtypes if isinstance(table, pd.DataFrame) else values.dtype
+    refuse((least == GAP) & np.asarray(kinds == np.int8), f"a missing genotype ({GAP})", fill)
+    size = np.maximum(-least.astype(float), most)
+    refuse(~np.isfinite(size), "NaN or infinity", fill)
+    extreme = (size > 1e140) | ((size > 0) & (size < 1e-140))
+    refuse(extreme, "numbers whose squares cannot be stored", "Use other units.")
     return values

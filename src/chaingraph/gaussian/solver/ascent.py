@@ -13,22 +13,28 @@ from scipy import sparse
 from scipy.linalg import LinAlgError
 
 from chaingraph import progress
-from chaingraph.gaussian.solver.dual import Dual
+from chaingraph.gaussian.solver.dual import ROUNDING, Dual
 from chaingraph.gaussian.solver.inverse import invert
 from chaingraph.gaussian.solver.problem import Penalty, Problem, Solution
+from chaingraph.gaussian.solver.screening import Screen, Support, input_slopes
 from chaingraph.gaussian.solver.working_set import (
-    Screen,
-    Support,
     WorkingSet,
     edges_of,
-    input_slopes,
+    entries_of,
     look_up,
     row_blocks,
+    solution_of,
 )
 
-_ROUNDING = 1e-14  # a relative change that is noise
 _SETTLED = 1e-3  # a move above this may be a residual variance on its way to zero
 _LONG = 1e7  # possible edges, above which a single fit deserves a progress bar
+
+_SLOW = "Raise max_iter, or the penalties."
+_EXACT = (
+    "Some outputs are almost exact combinations of other columns, as copies are, or any column "
+    "once its edges outnumber the rows. Raise the penalties, or force fewer edges."
+)
+_NOISE = "Rounding allows no better. Raise tol."
 
 
 def solve(
@@ -40,6 +46,7 @@ def solve(
     start: Solution | None = None,
 ) -> Solution:
     """Minimise the penalised objective. The answer is never worse than ``start``."""
+    problem = problem.shortened or problem
     return _Ascent(problem, Screen(problem, penalty), penalty.diagonal).run(tol, max_iter, start)
 
 
@@ -56,6 +63,7 @@ def refit(
 
     A penalty on the ``diagonal`` makes sure that there is.
     """
+    problem = problem.shortened or problem
     return _Ascent(problem, Support(problem, support), diagonal).run(tol, max_iter, start)
 
 
@@ -81,24 +89,16 @@ def shortfall(solution: Solution, tol: float) -> str:
     )
 
 
-_SLOW = "Raise max_iter, or the penalties."
-_EXACT = (
-    "Some outputs are almost exact combinations of other columns, as copies are, or any column "
-    "once its edges outnumber the rows. Raise the penalties, or force fewer edges."
-)
-_NOISE = "Rounding allows no better. Raise tol, or standardise columns that are in large units."
-
-
 def _moments(problem: Problem, solution: Solution) -> tuple[np.ndarray, np.ndarray, float]:
     """The outputs' covariance given the inputs, their fitted values, and the loss."""
     sigma, logdet = invert(solution.precision)
-    entries = solution.precision.tocoo()
-    loss = entries.data @ problem.covariance[entries.coords] - logdet
+    rows, columns, values = entries_of(solution.precision)
+    loss = values @ problem.covariance[rows, columns] - logdet
     fitted = np.zeros(problem.output_vectors.shape)
     if solution.direct.nnz:
         push = problem.inputs.times(solution.direct.T).T / problem.n**0.5
-        for rows in row_blocks(len(sigma), len(sigma)):
-            fitted[rows] = sigma[rows] @ push
+        for block in row_blocks(len(sigma), len(sigma)):
+            fitted[block] = sigma[block] @ push
         loss += np.vdot(push, fitted - 2 * problem.output_vectors)
     return sigma, fitted, float(loss)
 
@@ -111,39 +111,38 @@ class _Ascent:
         self.variances = problem.covariance.diagonal() + diagonal
 
     def run(self, tol: float, max_iter: int, start: Solution | None) -> Solution:
-        q, p = self.problem.n_outputs, self.problem.n_inputs
-        with (progress.step if q * (q + p) > _LONG else progress.silent)("Sweeps", None) as advance:
+        long = self.problem.n_outputs * self.problem.n_sources > _LONG
+        with (progress.step if long else progress.silent)("Sweeping", None) as advance:
             best, dual = self._begin(start)
-            violation, goal, still, obstacle = min(best.kkt, 1), None, 0, ""
-            while best.kkt > tol and dual.sweeps < max_iter and not obstacle:
+            violation, goal = min(best.kkt, 1), None
+            while best.kkt > tol and dual.sweeps < max_iter and not (dual.unbounded or dual.still):
                 move = dual.sweep()
                 advance(1)
-                still = still + 1 if move < _ROUNDING else 0
-                obstacle = _EXACT if dual.unbounded else _NOISE if still == 3 else ""
-                last = bool(obstacle) or dual.sweeps == max_iter
-                # A slow problem hides a large error behind a small move: guess how large, until
-                # a certificate measures it.
-                near = move < min(goal or tol / dual.momentum.sweeps_to_shrink, _SETTLED)
-                if last or near or still or (dual.sweeps % 50 == 0 and move < _SETTLED):
+                last = dual.sweeps == max_iter or dual.unbounded or dual.still
+                # The violation is usually about as large as the move; a certificate measures it.
+                near = move < max(goal or tol / (1 + 2 * dual.momentum.value), ROUNDING)
+                if last or (move < _SETTLED and (near or dual.sweeps % 50 == 0)):
                     found = self._candidate(dual, last)
-                    slack = 100 * _ROUNDING * (q + abs(best.objective))
-                    if found.objective < min(np.inf, best.objective + slack):
+                    slack = 100 * ROUNDING * (len(self.variances) + abs(best.objective))
+                    if found.objective < best.objective + slack:
                         best = found
                     violation, goal = 0.0, move * np.clip(0.5 * tol / (found.kkt or 1), 1e-3, 0.3)
                 elif violation and (move < 0.3 * violation or dual.sweeps % 10 == 0):
                     violation = self._widen(dual)
-        if not obstacle and (dual.residuals < 1e-5 * self.variances).any() and best.kkt > tol:
-            obstacle = _EXACT
-        converged = best.kkt <= tol and obstacle != _EXACT
-        obstacle = "" if converged else obstacle
-        return replace(best, converged=converged, n_iter=dual.sweeps, obstacle=obstacle)
+        if best.kkt <= tol and not dual.unbounded:
+            return replace(best, converged=True, n_iter=dual.sweeps, obstacle="")
+        exact = (dual.residuals < 1e-3 * self.variances).any()
+        obstacle = _NOISE if dual.still else _EXACT if exact else _SLOW
+        return replace(best, converged=False, n_iter=dual.sweeps, obstacle=obstacle)
 
     def _begin(self, start: Solution | None) -> tuple[Solution, Dual]:
+        solution, edges, sigma = self._certify(
+            start or solution_of(self.problem, np.empty(0, int), np.empty(0), 1 / self.variances)
+        )
+        dual = Dual(sigma, edges, self.variances, 1 / solution.precision.diagonal())
         if start is None:
-            no_effects = sparse.csr_array((self.problem.n_outputs, self.problem.n_inputs))
-            start = Solution(sparse.diags_array(1 / self.variances, format="csr"), no_effects)
-        solution, edges, sigma = self._certify(start)
-        return solution, Dual(sigma, edges, self.variances, 1 / start.precision.diagonal())
+            dual.warm_up(self.problem)
+        return solution, dual
 
     def _widen(self, dual: Dual) -> float:
         """Screen at the dual point; return the largest violation among the edges that join."""
@@ -163,9 +162,10 @@ class _Ascent:
         not, their diagonal is raised until they are.
         """
         solution = dual.primal(self.problem)
-        diagonal = sparse.diags_array(solution.precision.diagonal(), format="csr")
         for share in [0, *10.0 ** np.arange(-8, 9)] if last else [0]:
-            precision = solution.precision + share * diagonal if share else solution.precision
+            precision = solution.precision
+            if share:
+                precision = precision + sparse.diags_array(share * precision.diagonal())
             with suppress(LinAlgError):
                 found, edges, _ = self._certify(replace(solution, precision=precision))
                 if not last:

@@ -3,12 +3,18 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy import sparse
 
 from chaingraph.gaussian.solver import kernels
 from chaingraph.gaussian.solver.problem import Problem, Solution
-from chaingraph.gaussian.solver.working_set import WorkingSet, aligned, look_up, mirrored
+from chaingraph.gaussian.solver.working_set import (
+    WorkingSet,
+    aligned,
+    look_up,
+    mirrored,
+    solution_of,
+)
 
+ROUNDING = 1e-14  # a move this small is noise
 _OPERATIONS_A_CALL = 5e8  # Ctrl-C waits for a kernel
 
 
@@ -23,14 +29,9 @@ class Momentum:
         self.value, self._limit = 0.0, 0.98
         self._moves: list[float] = []
 
-    @property
-    def sweeps_to_shrink(self) -> float:
-        """About how many sweeps it takes to cut the error by a fixed factor."""
-        return (1 + self.value) / (1 - self.value)
-
     def forget(self) -> None:
         """Say that the problem has changed, so that the next move tells nothing about the rate."""
-        self._moves = []
+        self.value, self._moves = min(self.value, 0.6), []
 
     def observe(self, move: float) -> None:
         moves, value = self._moves, self.value
@@ -38,9 +39,9 @@ class Momentum:
         self._limit += 0.003 * (0.98 - self._limit)
         patience = int(6 / (1 - value))
         if len(moves) > patience and min(moves[-patience:]) > 0.9 * min(moves[:-patience]):
-            self.value = self._limit = max(0, 2 * value - 1)  # the signs keep changing
+            self.value = self._limit = max(0.0, 2 * value - 1)  # the signs keep changing
             self._moves = []
-        elif len(moves) >= 3 and 0 < move < moves[-2] < min(moves[-3], 0.05):
+        elif len(moves) >= 3 and 0 < move < moves[-2] < min(moves[-3], 0.25):
             seen, earlier = move / moves[-2], moves[-2] / moves[-3]
             if abs(seen - earlier) < 1 - seen and seen > value**0.75:
                 rate = (seen + value) ** 2 / (seen * (1 + value) ** 2)
@@ -58,7 +59,7 @@ class Dual:
     ) -> None:
         self.sigma, self.variances, self.residuals = sigma, variances, residuals
         self.momentum, self.sweeps = Momentum(), 0
-        self._exact_sweeps = 0
+        self._exact_sweeps = self._still_sweeps = 0
         self._lay_out(edges)
 
     @property
@@ -69,6 +70,27 @@ class Dual:
     def unbounded(self) -> bool:
         """Whether some output has lost all its residual variance, and does not get it back."""
         return self._exact_sweeps >= 5
+
+    @property
+    def still(self) -> bool:
+        """Whether sweeps have stopped changing anything."""
+        return self._still_sweeps >= 3
+
+    def warm_up(self, problem: Problem) -> None:
+        """From a diagonal W, move halfway to S if the columns are strongly correlated.
+
+        The first sweeps would otherwise take neighbours to be independent, and overshoot.
+        """
+        edges, variances = self.edges, self.variances
+        sources = np.where(edges.directed, 1, variances.take(edges.sources, mode="clip"))
+        excess = np.maximum(abs(edges.targets) - edges.penalties, 0)
+        if (excess**2 / (sources * variances[edges.outputs])).sum() > 0.5 * len(variances):
+            edges.fitted[:] = problem.output_vectors / 2
+            # Half of Syy, less the part that the fitted values now hold.
+            np.multiply(problem.covariance, 0.25 if problem.n_inputs else 0.5, out=self.sigma)
+            np.fill_diagonal(
+                self.sigma, variances - np.einsum("ij,ij->i", edges.fitted, edges.fitted)
+            )
 
     def move_to(self, edges: WorkingSet) -> None:
         """Carry on from the same point with another working set."""
@@ -90,20 +112,16 @@ class Dual:
         self.momentum.observe(move)
         exact = (self.residuals <= kernels.LEAST_RESIDUAL * self.variances).any()
         self._exact_sweeps = self._exact_sweeps + 1 if exact else 0
+        self._still_sweeps = self._still_sweeps + 1 if move < ROUNDING else 0
         return move
 
     def primal(self, problem: Problem) -> Solution:
         """The matrices that the regressions imply, with the two ends of each edge averaged."""
-        edges, q = self.edges, len(self.sigma)
+        edges = self.edges
         values = edges.coefs / self.residuals[edges.outputs]
         values = (values + values[np.searchsorted(edges.keys, mirrored(problem, edges.keys))]) / 2
-        undirected, directed = ~edges.directed & (values != 0), edges.directed & (values != 0)
-        rows = np.r_[edges.outputs[undirected], :q]
-        columns = np.r_[edges.sources[undirected], :q]
-        effects = values[directed], (edges.outputs[directed], edges.sources[directed] - q)
-        return Solution(
-            sparse.csr_array((np.r_[-values[undirected], 1 / self.residuals], (rows, columns))),
-            sparse.csr_array(effects, shape=(q, problem.n_inputs)),
+        return solution_of(
+            problem, edges.keys[values != 0], values[values != 0], 1 / self.residuals
         )
 
     def _lay_out(self, edges: WorkingSet) -> None:

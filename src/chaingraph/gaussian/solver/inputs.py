@@ -45,17 +45,22 @@ class Inputs:
         self._design = design - self.covariate_means
         self.means = np.zeros(self.n_columns)
         self.slopes = np.zeros((design.shape[1], self.n_columns))
-        self.constant = np.zeros(self.n_columns, bool)
-        deviations = self._measure(means)
-        self.scales = np.where(self.constant, 1, deviations) if scales is None else scales
-        self.largest_norm = float((deviations / self.scales).max(initial=0)) * self.n_samples**0.5
+        self.deviations = np.zeros(self.n_columns)
+        small = self.n_columns * self.n_rows <= _KEPT_CELLS
+        self._kept = np.empty((self.n_columns, self.n_rows)) if small else None
+        self._measure(means)
+        self.constant = self.deviations == 0
+        self.scales = np.where(self.constant, 1, self.deviations) if scales is None else scales
+        self._factors = (~self.constant / self.scales)[:, None]
+        if self._kept is not None:
+            self._kept *= self._factors
+        spread = (self.deviations / self.scales).max(initial=0)
+        self.largest_norm = float(spread) * self.n_samples**0.5
 
     def columns(self, index: np.ndarray | None = None) -> np.ndarray:
         """The chosen standardised columns (by default all), as a new rows x columns array."""
         index = np.arange(self.n_columns) if index is None else np.asarray(index, np.int64)
-        if self.n_columns * self.n_rows <= _KEPT_CELLS:
-            return self._kept[index].T
-        return self._standardised(index).T
+        return (self._standardised(index) if self._kept is None else self._kept[index]).T
 
     def times(self, matrix: sparse.sparray) -> np.ndarray:
         """The product with a sparse inputs x k matrix; only the columns that it uses are read."""
@@ -78,43 +83,38 @@ class Inputs:
         return max(1, _CHUNK_CELLS // max(1, self.n_rows))
 
     @cached_property
-    def _kept(self) -> np.ndarray:
-        return self._standardised(np.arange(self.n_columns))
-
-    @cached_property
     def _kept_single(self) -> np.ndarray:
-        if self.n_columns * self.n_rows <= _KEPT_CELLS:
-            return self._kept.astype(np.float32)
-        return self._standardised(np.arange(self.n_columns), np.float32)
+        if self._kept is None:
+            return self._standardised(np.arange(self.n_columns), np.float32)
+        return self._kept.astype(np.float32)
 
-    def _measure(self, given_means: np.ndarray | None) -> np.ndarray:
-        """Fill in means, slopes and constant; return the standard deviations that are left."""
-        deviations = np.zeros(self.n_columns)
-        norms = np.linalg.norm(self._design, axis=0)
-        norms[norms == 0] = 1  # the rank that pinv sees must not depend on the covariates' units
-        regress = linalg.pinv(self._design / norms, rtol=1e-10) / norms[:, None]
+    def _measure(self, given_means: np.ndarray | None) -> None:
+        """Fill in the means, slopes and deviations, and the copy if one is kept."""
+        if len(self.slopes):
+            norms = np.linalg.norm(self._design, axis=0)
+            norms[norms == 0] = 1  # the rank that pinv sees must not depend on units
+            regress = linalg.pinv(self._design / norms, rtol=1e-10) / norms[:, None]
         for index in self.chunks():
             values = self._raw(index)
             samples = values[:, : self.n_samples]
             self.means[index] = _means(samples) if given_means is None else given_means[index]
             self._centre(values, index)
-            before = _deviations(values, self.n_samples)
-            after = before
-            if len(regress):
+            before = after = _deviations(values, self.n_samples)
+            if len(self.slopes):
                 self.slopes[:, index] = regress @ samples.T
                 samples -= self.slopes[:, index].T @ self._design.T
                 after = _deviations(values, self.n_samples)
             rounding = 1e-14 * abs(self.means[index]) + 1e-9 * before
-            self.constant[index] = after <= rounding
-            deviations[index] = np.where(after <= rounding, 0, after)
-        return deviations
+            self.deviations[index] = np.where(after <= rounding, 0, after)
+            if self._kept is not None:
+                self._kept[index] = values
 
     def _raw(self, index: np.ndarray) -> np.ndarray:
         """Columns as the rows of a float64 array, with NaN for a gap."""
         values = np.zeros((len(index), self.n_rows))
         for block, first, last in zip(self.blocks, self._edges, self._edges[1:], strict=False):
             inside = (first <= index) & (index < last)
-            part = block[:, index[inside] - first].T
+            part = block.T[index[inside] - first]
             if part.dtype == np.int8 and (gaps := part == GAP).any():
                 part = np.where(gaps, np.nan, part)
             values[inside, : len(block)] = part
@@ -131,7 +131,7 @@ class Inputs:
             self._centre(values, part)
             if len(self.slopes):
                 values[:, : self.n_samples] -= self.slopes[:, part].T @ self._design.T
-            np.multiply(values, (~self.constant[part] / self.scales[part])[:, None], out=out)
+            np.multiply(values, self._factors[part], out=out)
         return result
 
 

@@ -6,6 +6,7 @@ from scipy.linalg import LinAlgError, lapack
 from scipy.sparse.linalg import splu
 
 from chaingraph.gaussian.solver import kernels
+from chaingraph.gaussian.solver.working_set import entries_of
 
 _INDEFINITE = "The precision matrix is not positive definite."
 
@@ -15,7 +16,7 @@ def invert(precision: sparse.csr_array) -> tuple[np.ndarray, float]:
     q = precision.shape[0]
     if precision.nnz == q and (pivots := precision.diagonal()).min() > 0:
         return np.diag(1 / pivots), float(np.log(pivots).sum())
-    if q < 200 or precision.nnz > q * q / 50:  # the factor would fill in
+    if q < 200 or precision.nnz > 9 * q:  # with more edges than this the factor fills in
         return _invert_dense(precision.toarray())
     try:
         lu = splu(precision.T, "MMD_AT_PLUS_A", 0.0, 1, 1, {"SymmetricMode": True})
@@ -25,8 +26,9 @@ def invert(precision: sparse.csr_array) -> tuple[np.ndarray, float]:
     pivots, place = lu.U.diagonal(), lu.perm_c
     if not ((pivots > 0).all() and (lu.perm_r == place).all()):
         raise LinAlgError(_INDEFINITE)
-    below = -sparse.tril(lu.L, -1, format="csc")
-    factor = below.indptr, below.indices.astype(np.int64), below.data, pivots
+    columns, rows, values = entries_of(lu.L.T)
+    below = rows > columns
+    factor = np.searchsorted(columns[below], np.arange(q + 1)), rows[below], -values[below], pivots
     inverse, row = np.empty((q, q)), np.empty((1, q))
     for end in range(q, 0, -256):
         kernels.invert_rows(inverse, factor, max(end - 256, 0), end, row)

@@ -227,6 +227,10 @@ def sweep(
     q, n, moved, first, zero = len(sigma), vectors.shape[1], 0.0, begin, np.int64(0)
     for j in range(begin, end):
         k = _lasso(j, first, dual, edges, active, signs, fit)
+        extra = momentum
+        for t in range(k):
+            if previous[entries[t]] * coefs[t] <= 0:  # a bound was met: going beyond would break it
+                extra = 0.0
         for e in range(starts[j], starts[j + 1]):
             previous[e] = 0.0
         _mirror(sigma, j, j + 1, first, j)
@@ -239,8 +243,9 @@ def sweep(
                 before += coefs[t] * sigma[j, nodes[t]]
         residual = variances[j] - explained
         raised = sigma[j, j] + _dot(vectors, j, vectors, j, n) - variances[j]
-        risk = 2 * (1 + momentum) * (explained - before) + momentum * abs(raised)
-        extra = momentum if 2 * momentum * risk < (1 - momentum * momentum) * residual else 0.0
+        risk = 2 * (1 + extra) * (explained - before) + extra * abs(raised)
+        if 2 * extra * risk >= (1 - extra * extra) * residual:
+            extra = 0.0
         floor = max(0.3 * residuals[j], min(-0.5 * residual, variances[j]))
         if residual < max(floor, LEAST_RESIDUAL * variances[j]):
             residual, extra = max(floor, LEAST_RESIDUAL * variances[j]), 0.0

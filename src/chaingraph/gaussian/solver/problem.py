@@ -28,6 +28,7 @@ class Problem:
         self.n = len(outputs) if n is None else n
         self.n_inputs = self.inputs.n_columns
         self.n_outputs = outputs.shape[1]
+        self.n_sources = self.n_outputs + self.n_inputs
 
     @classmethod
     def from_covariance(cls, covariance: np.ndarray, n: float) -> "Problem":
@@ -39,8 +40,26 @@ class Problem:
     @cached_property
     def covariance(self) -> np.ndarray:
         """Syy."""
-        scaled = self.outputs * self.n**-0.5
-        return scaled.T @ scaled
+        if self.n_outputs < 4000:
+            products = self.outputs.T @ self.outputs
+        else:  # twice the work, but in pieces that Ctrl-C can come between
+            products = np.empty((self.n_outputs, self.n_outputs))
+            for first in range(0, self.n_outputs, 1000):
+                rows = slice(first, first + 1000)
+                np.matmul(self.outputs.T[rows], self.outputs, out=products[rows])
+        products *= 1 / self.n
+        return products
+
+    @cached_property
+    def shortened(self) -> "Problem | None":
+        """The same S from only as many rows as columns, where that saves time."""
+        p, columns = self.n_inputs, self.n_sources
+        if not p or len(self.outputs) < 3 * columns or columns**2 > 2000 * self.n_outputs:
+            return None
+        rows = np.linalg.qr(np.hstack([self.inputs.columns(), self.outputs]), mode="r")
+        return Problem(
+            Inputs([rows[:, :p]], means=np.zeros(p), scales=np.ones(p)), rows[:, p:], self.n
+        )
 
     @cached_property
     def output_vectors(self) -> np.ndarray:
@@ -49,7 +68,7 @@ class Problem:
         Without inputs the rows have no length, since the covariance says everything.
         """
         outputs = self.outputs if self.n_inputs else self.outputs[:0]
-        return np.ascontiguousarray(outputs.T / self.n**0.5)
+        return np.multiply(outputs.T, self.n**-0.5, order="C")
 
     def input_vectors(self, index: np.ndarray) -> np.ndarray:
         """One row for each chosen input, to match ``output_vectors``."""
@@ -83,4 +102,4 @@ class Solution:
     objective: float = np.nan
     loss: float = np.nan  # the objective without its penalties
     n_iter: int = 0  # sweeps over the outputs
-    obstacle: str = field(default="", repr=False)  # set if more sweeps would not converge
+    obstacle: str = field(default="", repr=False)  # why it did not converge, where that is known

@@ -1,0 +1,169 @@
+"""Choosing the working set, and proving that the edges outside it are zero."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from chaingraph.gaussian.solver import kernels
+from chaingraph.gaussian.solver.problem import Penalty, Problem, Solution
+from chaingraph.gaussian.solver.working_set import (
+    WorkingSet,
+    edges_of,
+    keyed,
+    look_up,
+    mirrored,
+    row_blocks,
+)
+
+_FIRST_QUOTA = 12
+_FREE_SCREENS = 5  # after these the set only grows, so that it cannot cycle
+_FLOAT32 = 2.0**-24
+
+Blocks = Iterator[tuple[int, np.ndarray]]
+
+
+class Screen:
+    """Chooses each output's candidates, and bounds the slopes of all the edges left out.
+
+    The slopes of the inputs are X'R for the residuals R, the one product that costs n p q. It is
+    taken in float32, a block at a time, and only the largest few of each output are kept. The
+    next largest, plus rounding, is a *ceiling* on the rest. By Cauchy-Schwarz a ceiling rises by no
+    more than the residuals move, so an output is screened again only when that could matter.
+    """
+
+    def __init__(self, problem: Problem, penalty: Penalty) -> None:
+        self._problem, self._penalty = problem, penalty
+        self._weighted, self._weights = keyed(
+            problem, penalty.undirected_weights, penalty.directed_weights
+        )
+        q, p = problem.n_outputs, problem.n_inputs
+        self._undirected = _Shortlist(problem, range(q), penalty.undirected, self._weighted)
+        self._directed = _Shortlist(problem, range(q, q + p), penalty.directed, self._weighted)
+        self._ceilings = np.full(q, np.inf)
+        self._residuals = np.zeros(problem.output_vectors.shape)
+        self._candidates = self._kept = np.empty(0, np.int64)
+        self._screens = 0
+
+    def choose(
+        self, support: np.ndarray, sigma: np.ndarray, fitted: np.ndarray
+    ) -> tuple[WorkingSet, float]:
+        """Return a working set around the keys ``support``, and a bound on violations outside."""
+        problem, penalty = self._problem, self._penalty
+        q, alpha = problem.n_outputs, penalty.undirected
+        slopes = _output_slopes(problem, sigma, fitted)
+        rounding = np.full(q, 2 * _FLOAT32 * alpha)
+        undirected, ceilings = self._undirected.draw(np.arange(q), support, slopes, 0.9, rounding)
+        outside = ceilings.max() - alpha
+        if problem.n_inputs:
+            outside = max(outside, 2 * (self._screen_inputs(support, fitted) - penalty.directed))
+        keys = np.concatenate([support, undirected, self._candidates, self._weighted, self._kept])
+        keys = np.sort(np.concatenate([keys, mirrored(problem, keys)]))
+        keys = keys[np.diff(keys, prepend=-1) > 0]  # np.unique hashes, and takes ten times as long
+        weights = look_up(keys, self._weighted, self._weights, 1.0)
+        keys, weights = keys[weights < np.inf], weights[weights < np.inf]
+        self._screens += 1
+        if self._screens > _FREE_SCREENS:
+            self._kept = keys
+        penalties = weights * np.where(keys % problem.n_sources < q, alpha, penalty.directed)
+        return WorkingSet(problem, keys, penalties, fitted), float(max(outside, 0))
+
+    def _screen_inputs(self, support: np.ndarray, fitted: np.ndarray) -> float:
+        """Bring the directed candidates up to date; return a bound on the other slopes."""
+        problem = self._problem
+        residuals = problem.output_vectors - fitted
+        reach = problem.inputs.largest_norm / problem.n**0.5
+        bounds = self._ceilings + reach * _norms(residuals - self._residuals)
+        stale = bounds > self._penalty.directed
+        if stale.any():
+            residuals = residuals[stale]
+            # A float32 dot product of length n is off by at most about n roundings of |x| |r|.
+            rounding = (residuals.shape[1] + 3) * _FLOAT32 * reach * _norms(residuals)
+            slopes = input_slopes(problem, residuals)
+            found, ceilings = self._directed.draw(
+                np.flatnonzero(stale), support, slopes, 0.7, rounding
+            )
+            bounds[stale] = self._ceilings[stale] = ceilings
+            self._residuals[stale] = residuals
+            valid = ~stale[self._candidates // problem.n_sources]
+            self._candidates = np.concatenate([self._candidates[valid], found])
+        return bounds.max()
+
+
+class Support:
+    """In place of a Screen: the edges of a solution, unpenalised, and no others."""
+
+    def __init__(self, problem: Problem, solution: Solution) -> None:
+        self._problem, self._keys = problem, edges_of(problem, solution)[0]
+
+    def choose(
+        self, support: np.ndarray, sigma: np.ndarray, fitted: np.ndarray
+    ) -> tuple[WorkingSet, float]:
+        return WorkingSet(self._problem, self._keys, np.zeros(len(self._keys)), fitted), 0.0
+
+
+class _Shortlist:
+    """Edges of one kind with the largest slopes: as many as an output has, and its quota more."""
+
+    def __init__(
+        self, problem: Problem, sources: range, alpha: float, weighted: np.ndarray
+    ) -> None:
+        self._width, self._sources, self._alpha = problem.n_sources, sources, alpha
+        self._quotas = np.full(problem.n_outputs, _FIRST_QUOTA)
+        self._weighted = self._own(weighted)
+
+    def draw(
+        self,
+        outputs: np.ndarray,
+        support: np.ndarray,
+        slopes: Blocks,
+        share: float,
+        rounding: np.ndarray,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Keys into ``outputs`` with slopes over a ``share`` of the penalty, and the ceilings."""
+        wanted = self._quotas + np.bincount(self._own(support)[0], minlength=len(self._quotas))
+        room = np.minimum(wanted[outputs], len(self._sources) + 1)
+        starts = np.concatenate([[0], np.cumsum(room)])
+        floors = (share * self._alpha - rounding).astype(np.float32)
+        sizes, found = np.repeat(floors, room), np.full(starts[-1], -1)
+        ends, sources = self._weighted
+        columns = look_up(ends, outputs, np.arange(len(outputs)), -1)
+        for first, block in slopes:
+            if len(columns):  # edges with a penalty of their own are always in the set, or never
+                rows = sources - first
+                inside = (columns >= 0) & (columns < block.shape[1])
+                inside &= (rows >= 0) & (rows < len(block))
+                block[rows[inside], columns[inside]] = 0
+            kernels.keep_largest(block, first, floors, starts, (sizes, found))
+        ceilings = floors + rounding
+        crowded = ceilings > 0.99 * self._alpha
+        self._quotas[outputs[crowded]] = np.minimum(2 * self._quotas[outputs], room * 2)[crowded]
+        keys = np.repeat(outputs, room) * self._width + self._sources.start + found
+        return keys[found >= 0], ceilings
+
+    def _own(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The outputs of the keys of this kind, and their sources counted within the kind."""
+        outputs, sources = np.divmod(keys, self._width)
+        own = (self._sources.start <= sources) & (sources < self._sources.stop)
+        return outputs[own], sources[own] - self._sources.start
+
+
+def input_slopes(problem: Problem, residuals: np.ndarray) -> Blocks:
+    """Blocks of inputs x outputs float32 products with the given rows, and where each starts."""
+    right = (residuals * problem.n**-0.5).astype(np.float32).T
+    for rows in row_blocks(problem.n_inputs, max(right.shape), 2**23):
+        yield rows.start, problem.inputs.single_precision(rows) @ right
+
+
+def _output_slopes(problem: Problem, sigma: np.ndarray, fitted: np.ndarray) -> Blocks:
+    """Blocks that cover the lower triangle of S - W: an edge need be seen from only one end."""
+    q = len(sigma)
+    for rows in row_blocks(q, q, max(2**15, 256 * q if fitted.size else 0)):
+        slopes = problem.covariance[rows, : rows.stop] - sigma[rows, : rows.stop]
+        if fitted.size:
+            slopes -= fitted[rows] @ fitted[: rows.stop].T
+        np.fill_diagonal(slopes[:, rows], 0)
+        yield rows.start, slopes.astype(np.float32)
+
+
+def _norms(rows: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("ij,ij->i", rows, rows))
