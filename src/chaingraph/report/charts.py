@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 from chaingraph.report import style
 from chaingraph.report.canvas import Canvas
 
+MOST_STRENGTHS = 30
 _MOST_NAMED = 80
 _GROUP_COLOURS = {"accepted": style.BLUE, "rejected": style.VERMILION, "": style.BLUE}
 
@@ -95,6 +96,22 @@ def draw_probabilities(canvas: Canvas, table: pd.DataFrame) -> None:
     frame(ax)
     bar = ax.figure.colorbar(image, cax=ax.inset_axes((1 + 8 / (n * cell), 0, 8 / (n * cell), 1)))
     bar.set_label("Probability of the arrow")
+
+
+def draw_strengths(canvas: Canvas, edges: pd.DataFrame, stable: float) -> None:
+    """A dot for each row of ``source``, ``link``, ``target`` and ``strength``."""
+    texts = [
+        f"{style.shortened(row.source)} {row.link} {style.shortened(row.target)}"
+        for row in edges.itertuples()
+    ]
+    margin = max((style.text_size(text, style.SMALL_FONT_SIZE)[0] for text in texts), default=0)
+    ax, rows = canvas.axes(margin + 250, 12 * len(texts) + 50)[0], np.arange(len(texts))
+    ax.hlines(rows, 0, edges["strength"], style.FAINT, linewidth=0.8)
+    ax.axvline(stable, color=style.MUTED, dashes=(3, 2), linewidth=0.8)
+    ax.plot(edges["strength"], rows, "o", color=style.BLUE, markersize=4.5, clip_on=False)
+    ax.set_yticks(rows, texts, **style.VERBATIM)
+    ax.set(xlim=(0, 1), ylim=(len(texts), -1), xlabel="Strength")
+    ax.tick_params(axis="y", length=0)
 
 
 def frame(ax: Axes) -> None:

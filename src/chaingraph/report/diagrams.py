@@ -16,29 +16,35 @@ from chaingraph.report.painting import edge_styles, full_weight, paint
 from chaingraph.report.sketch import Sketch, sketch_graph
 from chaingraph.report.wording import counted
 
-_MOST_EDGES = 20_000
-_MOST_NODES = 5_000
-_LINE_HEIGHT = 14.0
+_MOST_EDGES, _MOST_LAYERED_EDGES = 20_000, 1_200
+_MOST_LONE_NODES = 200
+_LINE_HEIGHT = 19.0
 _REMOVED = "#98a1ab"
 
 
 def draw_network(canvas: Canvas, network: Network, title: str = "") -> None:
-    shown = network
-    if len(network.nodes) > _MOST_NODES or len(network.layers) > 1:
+    shown, lone = network, (network.strengths == 0).sum()
+    if len(network.layers) > 1:
+        shown = network.strongest(_MOST_LAYERED_EDGES)
+    elif lone > _MOST_LONE_NODES or len(network.edges) > _MOST_EDGES:
         shown = network.strongest(_MOST_EDGES)
     if shown.nodes.empty:
         ax = canvas.axes(200, 60)[0]
         ax.text(0.5, 0.5, "No edges", ha="center", va="center", color=style.MUTED)
         ax.set_axis_off()
         return
-    omitted = []
+    omitted, left = [], "with no edge"
     if len(shown.edges) < len(network.edges):
-        omitted.append(f"the {counted(len(network.edges) - len(shown.edges), 'weakest edge')}")
+        left = "left without one"
+        which = "weaker edge" if network.measure else "further edge"
+        omitted.append(counted(len(network.edges) - len(shown.edges), which))
     if len(shown.nodes) < len(network.nodes):
-        omitted.append(f"{counted(len(network.nodes) - len(shown.nodes), 'variable')} with no edge")
+        omitted.append(f"{counted(len(network.nodes) - len(shown.nodes), 'variable')} {left}")
     note = f"Not drawn: {', and '.join(omitted)}" if omitted else ""
     sketch, key = sketch_network(shown), _measure_key(shown)
-    ax = _panels(canvas, sketch, [title], key_lines=2 * bool(key) + bool(note), wide=bool(key))[0]
+    ax = _panels(canvas, sketch, [title], key_lines=bool(key or note) + bool(note), wide=bool(key))[
+        0
+    ]
     paint(ax, shown, sketch, edge_styles(shown))
     if key or note:
         _add_key(ax, key, note)
@@ -59,7 +65,7 @@ def _panels(
 
 
 def _measure_key(network: Network) -> list[Line2D]:
-    if network.measure is None or network.edges.empty:
+    if network.measure not in ("weight", "strength") or network.edges.empty:
         return []
     if network.measure == "weight":
         full = full_weight(network)
@@ -69,11 +75,12 @@ def _measure_key(network: Network) -> list[Line2D]:
             Line2D([], [], color=style.BLUE, linewidth=1.2, label="negative"),
             Line2D([], [], color=style.MUTED, linewidth=2.35, label=widest),
         ]
-    return [
-        Line2D([], [], color=style.INK, linewidth=2.0, label="strength 1"),
-        Line2D([], [], color=style.INK, linewidth=1.15, label="0.5"),
-        Line2D([], [], color=style.INK, linewidth=0.8, dashes=(2.5, 2.5), label="below 0.5"),
+    key = [
+        Line2D([], [], color=style.INK, linewidth=1.8, label="strength 1"),
+        Line2D([], [], color=style.INK, linewidth=0.8, label=f"{network.least:g}"),
+        Line2D([], [], color=style.INK, linewidth=0.6, dashes=(2.5, 2.5), label="weaker"),
     ]
+    return key if network.edges["weight"].min() < network.least else key[:2]
 
 
 def _add_key(ax: Axes, key: list[Line2D], note: str = "") -> None:
@@ -82,7 +89,7 @@ def _add_key(ax: Axes, key: list[Line2D], note: str = "") -> None:
         loc="upper center",
         bbox_to_anchor=(0.5, 0),
         ncols=3,
-        borderaxespad=0,
+        borderaxespad=0.3,
         handlelength=1.6,
         columnspacing=1.2,
         title=note or None,
@@ -97,11 +104,11 @@ class Comparison:
     The first graph is drawn plainly, and the others show how they differ from it.
     """
 
-    def __init__(self, graphs: Sequence[Graph]) -> None:
+    def __init__(self, nodes: pd.DataFrame, graphs: Sequence[Graph]) -> None:
         networks = [from_graph(graph) for graph in graphs]
         edges = pd.concat([network.edges for network in networks], ignore_index=True)
         ends = pd.DataFrame(np.sort(edges[["source", "target"]].to_numpy(), axis=1))
-        self._union = Network(networks[0].nodes, edges[~ends.duplicated()].reset_index(drop=True))
+        self._union = Network(nodes, edges[~ends.duplicated()].reset_index(drop=True))
         self._sketch = sketch_graph(self._union)
         self._heads = [self._heads_of(network) for network in networks]
 

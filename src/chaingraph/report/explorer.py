@@ -1,8 +1,9 @@
 """The interactive network: Bokeh's plot and the data that ``assets/explorer.js`` draws in it."""
 
 import numpy as np
+import pandas as pd
 
-from chaingraph.report import style
+from chaingraph.report import modules, style
 from chaingraph.report.content import Section
 from chaingraph.report.layered import band_places
 from chaingraph.report.network import Network
@@ -13,7 +14,7 @@ MOST_EDGES = 60_000
 def explorer_section(network: Network) -> Section:
     shown = network.strongest(MOST_EDGES)
     text = (
-        "Scroll to zoom, drag to move, and click a variable or a module to open it. "
+        "Click a variable or a module to open it, drag to move, and scroll with Ctrl to zoom. "
         "The table below follows the picture."
     )
     if len(shown.edges) < len(network.edges):
@@ -21,12 +22,20 @@ def explorer_section(network: Network) -> Section:
             f" This page holds the {len(shown.edges):,} strongest of {len(network.edges):,} edges; "
             "the result's own edge table has them all."
         )
-    places = band_places(shown).round(4)
+    places = band_places(shown.at_least(shown.least)).round(4)
+    outline, status = modules.outline(modules.summarise(network))
     data = {
         "layers": shown.layers,
         "measure": shown.measure,
+        "least": shown.least,
         "nodes": shown.nodes.assign(u=places[:, 0], v=places[:, 1]).to_dict("list"),
-        "edges": shown.edges.astype({"arrow": int}).round(4).replace(np.nan, None).to_dict("list"),
+        "edges": _columns(shown.edges),
+        "outline": {
+            "nodes": outline.nodes.to_dict("list"),
+            "edges": _columns(outline.edges),
+            "status": status,
+            "first": modules.is_large(network),
+        },
         "colours": {
             "positive": style.VERMILION,
             "negative": style.BLUE,
@@ -36,6 +45,11 @@ def explorer_section(network: Network) -> Section:
         "plot": _empty_plot(),
     }
     return Section("Network", text, explorer=data)
+
+
+def _columns(edges: pd.DataFrame) -> dict[str, list[object]]:
+    """JSON has no NaN."""
+    return edges.astype({"arrow": int}).round(6).replace(np.nan, None).to_dict("list")
 
 
 def bokeh_script() -> str:
@@ -82,11 +96,15 @@ def _empty_plot() -> object:
         background_fill_color="white",
     )  # fmt: skip
 
-    tip = '<div style="max-width:24em"><b>@tip</b><div style="white-space:pre-line">@detail</div></div>'
-    zoom = models.WheelZoomTool(zoom_on_axis=False)
+    tip = '<div style="max-width:24em;white-space:pre-line"><b>@tip</b><br>@detail</div>'
+    zoom = models.WheelZoomTool(
+        zoom_on_axis=False, modifiers="ctrl"
+    )  # so that the page still scrolls
     plot.add_tools(
         models.PanTool(),
         zoom,
+        models.ZoomInTool(factor=0.4),
+        models.ZoomOutTool(factor=0.4),
         models.ResetTool(),
         models.SaveTool(filename="network"),
         models.HoverTool(

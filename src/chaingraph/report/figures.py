@@ -14,7 +14,7 @@ from chaingraph.report.canvas import Canvas, Chart
 from chaingraph.report.charts import draw_probabilities
 from chaingraph.report.diagrams import draw_network
 from chaingraph.report.network import Network
-from chaingraph.report.subjects.base import subject_of
+from chaingraph.report.subjects.base import Labels, subject_of
 
 
 def plot(
@@ -26,7 +26,7 @@ def plot(
     module: tuple[str, int] | None = None,
     min_weight: float | None = None,
     max_edges: int | None = None,
-    label: str | None = None,
+    label: Labels = None,
     ax: Any = None,
 ) -> Figure:
     """Draw a graph or a result, and return the matplotlib figure.
@@ -39,16 +39,18 @@ def plot(
     kind
         ``"graph"`` for any result. A search also has ``"classes"`` (the best six side by side),
         ``"scores"`` (box plots by number of edges) and ``"probabilities"``. A chain graph also has
-        ``"path"`` (penalty selection) and ``"structure"`` (heat maps of direct, indirect and
-        moralised structure for its last layer; ``"structure:LAYER"`` for another).
+        ``"modules"`` (the default past 1,000 linked variables), ``"path"`` (penalty selection) and
+        ``"structure"`` (heat maps of direct, indirect and moralised structure for its last layer;
+        ``"structure:LAYER"`` for another). Stability also has ``"strengths"``.
     around, module
         Draw only these variables (by name, ``"layer:name"`` or label), or this module as
         ``(layer, number)``, with their edges and the arrows into their parents.
     min_weight, max_edges
-        Draw only the edges of at least this absolute weight, or only so many of the strongest.
+        Draw only the edges of at least this absolute weight, or only so many of the strongest,
+        taken from each pair of layers in turn.
     label
-        The annotation column to show in place of a chain graph's names. By default, a column of
-        gene symbols if there is one.
+        What to show in place of names: a dict or Series by name, or a column of a chain graph's
+        annotations. A column of gene symbols is used by default.
     ax
         The axes to draw in, one for each panel. By default a new figure of a fitting size.
     """
@@ -61,10 +63,12 @@ def plot(
     else:
         subject = subject_of(result, label)
         charts = subject.charts()
-    kind = next(iter(charts)) if kind is None else kind
+    narrowed = any(option is not None for option in narrowing)
+    if kind is None:
+        kind = "graph" if narrowed else next(iter(charts))
     check_choice("For this result, kind", kind, charts)
     chart = charts[kind]
-    if any(option is not None for option in narrowing):
+    if narrowed:
         if kind != "graph":
             raise InputError("around, module, min_weight and max_edges apply to kind='graph' only.")
         chart = partial(draw_network, network=_narrowed(subject.network, *narrowing))
@@ -85,9 +89,12 @@ def _narrowed(
         raise InputError("This graph has no weights, so min_weight and max_edges do not apply.")
     if min_weight is not None:
         check_number("min_weight", min_weight, least=0)
-        network = network.without_edges((network.edges["weight"].abs() < min_weight).to_numpy())
+        network = network.at_least(min_weight)
+    else:
+        network = network.at_least(network.least)
     if around is not None or module is not None:
-        network = network.around(_named(network, around) | _in_module(network, module))
+        centre = _named(network, around) | _in_module(network, module)
+        network = network.around(centre, closed=around is None)
     elif min_weight is not None:
         network = network.strongest(len(network.edges))
     if max_edges is not None:
@@ -97,10 +104,7 @@ def _narrowed(
 
 
 def _named(network: Network, names: str | Sequence[str] | None) -> np.ndarray:
-    nodes = network.nodes
-    layers = np.array(network.layers, dtype=object)[nodes["layer"]]
-    spellings = np.array([nodes["name"], nodes["label"], layers + ":" + nodes["name"]])
-    found = np.zeros(len(nodes), dtype=bool)
+    spellings, found = network.spellings, np.zeros(len(network.nodes), dtype=bool)
     for name in () if names is None else np.atleast_1d(names).tolist():
         matches = (spellings == name).any(axis=0)
         if not matches.any():

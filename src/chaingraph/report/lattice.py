@@ -83,9 +83,7 @@ def place(halves: np.ndarray, pairs: np.ndarray, arrows: np.ndarray) -> np.ndarr
             parts.append(np.zeros((1, 2)))
             continue
         inside, own = np.isin(pairs[:, 0], group), links[group][:, group]
-        unit = np.array(
-            [2 * np.quantile(halves[group, 0], 0.8) + 26, 2 * halves[group, 1].max() + 34]
-        )
+        unit = np.array([2 * halves[group, 0].mean() + 26, 2 * halves[group, 1].max() + 34])
         unit *= max(1.0, np.sqrt(inside.sum() / len(group) / 1.4))
         local = np.searchsorted(group, pairs[inside])
         component = _Component(halves[group], local, arrows[inside], dijkstra(own), unit)

@@ -14,15 +14,17 @@ from chaingraph.graph import Graph
 class Network:
     """Nodes and edges as two tables.
 
-    A node has a ``name``, a ``label`` to show, a ``layer`` (a position in ``layers``), a ``module``
-    (0 for none) and a ``note``. An edge has a ``source`` and a ``target`` (positions among the
-    nodes), ``arrow`` and, where ``measure`` names what it is, a ``weight``.
+    A node has a ``name``, a ``label`` to show, a ``layer`` (a position in ``layers``), a ``tint``,
+    a ``module`` (0 for none) and a ``note``. An edge has a ``source`` and a ``target`` (positions
+    among the nodes), ``arrow`` and, where ``measure`` names what it is, a ``weight``. Edges below
+    the weight ``least`` are shown only on request.
     """
 
     nodes: pd.DataFrame
     edges: pd.DataFrame
     layers: tuple[str, ...] = ("",)
     measure: str | None = None
+    least: float = 0.0
 
     @property
     def pairs(self) -> np.ndarray:
@@ -34,6 +36,20 @@ class Network:
         weights = np.repeat(self.edges["weight"].abs().to_numpy(dtype=float), 2)
         return np.bincount(self.pairs.ravel(), weights, len(self.nodes))
 
+    @property
+    def spellings(self) -> np.ndarray:
+        """Three rows of ways to name each node: its label, its name, and ``layer:name``."""
+        layers = np.array(self.layers, dtype=object)[self.nodes["layer"]]
+        names = self.nodes["name"].to_numpy()
+        return np.array([self.nodes["label"], names, layers + ":" + names])
+
+    def relabelled(self, texts: Mapping[str, str]) -> Self:
+        """New labels, by any spelling; the fullest wins."""
+        labels = list(self.nodes["label"])
+        for names in self.spellings if texts else ():
+            labels = [texts.get(name, label) for name, label in zip(names, labels, strict=True)]
+        return replace(self, nodes=self.nodes.assign(label=pd.Series(labels, dtype=object)))
+
     def with_nodes(self, keep: np.ndarray) -> Self:
         """The nodes marked in ``keep``, and the edges among them."""
         position, pairs = np.cumsum(keep) - 1, self.pairs
@@ -44,29 +60,48 @@ class Network:
             edges=edges[keep[pairs].all(axis=1)].reset_index(drop=True),
         )
 
+    def at_least(self, weight: float) -> Self:
+        return self.without_edges((self.edges["weight"].abs() < weight).to_numpy())
+
     def without_edges(self, drop: np.ndarray) -> Self:
         return replace(self, edges=self.edges[~drop].reset_index(drop=True))
 
+    @property
+    def turns(self) -> np.ndarray:
+        """Each edge's place in order of importance, from 0.
+
+        Each pair of layers gives its heaviest in turn, or markers would crowd out all the rest.
+        """
+        weights = self.edges["weight"].abs()
+        blocks = self.nodes["layer"].to_numpy()[self.pairs] @ [len(self.layers), 1]
+        turn = weights.groupby(blocks).rank(ascending=False, method="first")
+        return np.lexsort((-weights, turn)).argsort()
+
     def strongest(self, most: int) -> Self:
-        """At most so many edges, the heaviest, and the nodes at their ends."""
-        rank = self.edges["weight"].abs().rank(ascending=False, method="first")
-        kept = self.without_edges((rank > most).to_numpy())
+        """At most so many edges, and the nodes at their ends."""
+        kept = self.without_edges(self.turns >= most)
         return kept.with_nodes(np.bincount(kept.pairs.ravel(), minlength=len(self.nodes)) > 0)
 
-    def around(self, centre: np.ndarray) -> Self:
-        """The marked nodes with their edges, and what earlier layers send to their parents."""
+    def around(self, centre: np.ndarray, *, closed: bool) -> Self:
+        """The marked nodes with their edges, and what earlier layers send to their parents.
+
+        If ``closed``, edges to the rest of their own layer are left out.
+        """
         pairs = self.pairs
         forward = np.diff(self.nodes["layer"].to_numpy()[pairs]).ravel() > 0
         parents = pairs[forward & centre[pairs[:, 1]], 0]
-        wanted = centre[pairs].any(axis=1) | (forward & np.isin(pairs[:, 1], parents))
+        touching = centre[pairs].sum(axis=1) > (closed & ~forward)
+        wanted = touching | (forward & np.isin(pairs[:, 1], parents))
         keep = centre.copy()
         keep[pairs[wanted]] = True
         return self.without_edges(~wanted).with_nodes(keep)
 
 
-def node_table(names: Sequence[str]) -> pd.DataFrame:
+def node_table(names: Sequence[str], layers: np.ndarray | int = 0) -> pd.DataFrame:
     texts = pd.Series(names, dtype=object)
-    return pd.DataFrame({"name": texts, "label": texts, "layer": 0, "module": 0, "note": ""})
+    return pd.DataFrame(
+        {"name": texts, "label": texts, "layer": layers, "tint": layers, "module": 0, "note": ""}
+    )
 
 
 def from_graph(graph: Graph) -> Network:
@@ -83,8 +118,8 @@ def layered_network(
     columns: Mapping[str, Sequence[str]], edges: pd.DataFrame, measure: str
 ) -> Network:
     """From each layer's variables, and a table of edges like a chain graph's."""
-    nodes = node_table([name for names in columns.values() for name in names])
-    nodes["layer"] = np.repeat(np.arange(len(columns)), [len(names) for names in columns.values()])
+    layers = np.repeat(np.arange(len(columns)), [len(names) for names in columns.values()])
+    nodes = node_table([name for names in columns.values() for name in names], layers)
     table = {
         "arrow": (edges["kind"] == "directed").to_numpy(),
         "weight": edges[measure].to_numpy(float),

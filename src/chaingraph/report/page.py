@@ -10,12 +10,12 @@ import jinja2
 from markupsafe import Markup
 
 from chaingraph.report.explorer import bokeh_script
-from chaingraph.report.subjects.base import subject_of
+from chaingraph.report.subjects.base import Labels, subject_of
 from chaingraph.tables.files import replacing
 from chaingraph.version import __version__
 
 
-def write_report(result: Any, path: str | PathLike[str], *, label: str | None = None) -> Path:
+def write_report(result: Any, path: str | PathLike[str], *, label: Labels = None) -> Path:
     """Write a result as one offline HTML file, and return its path.
 
     ``result`` and ``label`` are as in ``chaingraph.plot``.

@@ -19,6 +19,11 @@ from chaingraph.report.network import Network
 from chaingraph.report.sketch import Label, Sketch
 
 
+def _zoom(ax: Axes) -> float:
+    """Points to one data unit."""
+    return float(ax.transData.get_affine().get_matrix()[0, 0] * 72 / ax.figure.dpi)
+
+
 class _ScaledText(Text):
     """Text sized in data units, so that it fits its box however the axes are resized."""
 
@@ -45,8 +50,19 @@ class _ScaledText(Text):
         self._size, self._home = label.size, ax
 
     def draw(self, renderer: RendererBase) -> None:
-        pixels_per_unit = self._home.transData.get_affine().get_matrix()[0, 0]
-        self.set_fontsize(self._size * pixels_per_unit * 72 / self._home.figure.dpi)
+        self.set_fontsize(self._size * _zoom(self._home))
+        super().draw(renderer)
+
+
+class _ScaledLines(LineCollection):
+    """Lines as wide in data units, so that they keep in proportion to their arrowheads."""
+
+    def __init__(self, curves: list[np.ndarray], widths: np.ndarray, ax: Axes) -> None:
+        super().__init__(curves, linewidths=widths, zorder=2)
+        self._widths, self._home = widths, ax
+
+    def draw(self, renderer: RendererBase) -> None:
+        self.set_linewidth(list(self._widths * _zoom(self._home)))
         super().draw(renderer)
 
 
@@ -62,10 +78,16 @@ def edge_styles(network: Network) -> pd.DataFrame:
     if network.measure is None:
         return styles.assign(colour=style.INK if len(weights) < 200 else style.MUTED, width=1.0)
     share = np.minimum(np.abs(weights) / full_weight(network), 1)
+    if network.measure == "summed weight":
+        return styles.assign(
+            colour=style.MUTED, width=0.4 + 2 * np.sqrt(weights / weights.max(initial=0))
+        )
     if network.measure == "weight":
         colours = np.where(weights > 0, style.VERMILION, style.BLUE)
         return styles.assign(colour=colours, width=0.45 + 1.9 * share)
-    return styles.assign(colour=style.INK, width=0.3 + 1.7 * weights, dashed=weights < 0.5)
+    return styles.assign(
+        colour=style.INK, width=0.2 + 1.6 * weights**2, dashed=weights < network.least
+    )
 
 
 def paint(ax: Axes, network: Network, sketch: Sketch, styles: pd.DataFrame) -> None:
@@ -85,7 +107,7 @@ def paint(ax: Axes, network: Network, sketch: Sketch, styles: pd.DataFrame) -> N
 
 
 def _paint_nodes(ax: Axes, network: Network, sketch: Sketch) -> None:
-    fills, outlines = np.array([style.layer_colours(k) for k in network.nodes["layer"]]).T
+    fills, outlines = np.array([style.layer_colours(k) for k in network.nodes["tint"]]).T
     boxed = sketch.boxed
     boxes = [
         FancyBboxPatch(point - half, *(2 * half), boxstyle="round,pad=0,rounding_size=3")
@@ -125,7 +147,8 @@ def _paint_edges(ax: Axes, sketch: Sketch, styles: pd.DataFrame) -> None:
             curve, triangle = _arrow(curve, 4.8 * scale + 1.5 * width)
             triangles.append(triangle)
         shafts.append(curve)
-    lines = LineCollection(shafts, colors=colours, linewidths=widths, zorder=2)
+    lines = _ScaledLines(shafts, widths, ax)
+    lines.set(color=colours)
     if styles["dashed"].any():
         lines.set(linestyle=[(0, (2.5, 2.5)) if dashed else "solid" for dashed in styles["dashed"]])
     ax.add_collection(lines)

@@ -113,7 +113,7 @@ def spread(points: np.ndarray) -> np.ndarray:
 def assemble(
     groups: Sequence[np.ndarray], parts: Sequence[np.ndarray], margins: np.ndarray, aspect: float
 ) -> np.ndarray:
-    """Pack the groups' own layouts on centred shelves, tallest first, each node with its margins."""
+    """Pack the groups' layouts on centred shelves, tallest first, each node with its margins."""
     lows = np.array([(p - margins[g]).min(axis=0) for g, p in zip(groups, parts, strict=True)])
     highs = np.array([(p + margins[g]).max(axis=0) for g, p in zip(groups, parts, strict=True)])
     sizes = highs - lows

@@ -1,4 +1,4 @@
-"""Colours and type shared by all figures. The hues are Okabe and Ito's, safe for the colour-blind."""
+"""Colours and type for all figures. The hues are Okabe and Ito's, safe for the colour-blind."""
 
 import textwrap
 from contextlib import AbstractContextManager

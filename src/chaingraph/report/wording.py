@@ -6,8 +6,8 @@ from math import exp, log
 
 SEARCH_MEANING = (
     "An edge says that two variables depend on each other whichever of the others are held fixed.",
-    "An arrow points the same way in every DAG of the class. It shows cause only if no hidden "
-    "variable acts on two of these, nothing feeds back, and no effects cancel.",
+    "An arrow points the same way in every allowed DAG of the class. It shows cause only if no "
+    "hidden variable acts on two of these, nothing feeds back, and no effects cancel.",
     "An undirected edge means that the data cannot tell its direction, not that the two act on "
     "each other.",
     "A missing edge means that the data did not call for one, not that there is no effect.",
@@ -35,6 +35,16 @@ NO_SKIPPING = (
 STABILITY_MEANING = (
     "Strength is the share of resamples in which an edge was found. It measures how repeatable "
     "the edge is, and is not the probability that it is real."
+)
+
+BOOTSTRAP_MEANING = (
+    "Direction is the share of those resamples in which the edge pointed from source to target, "
+    "an undirected one counting half. Near 0.5 the data do not settle it. No arrow proves cause."
+)
+
+SUBSAMPLING_MEANING = (
+    "False edges is a bound on the expected number of false ones, among the edges of that kind "
+    "into that layer that are at least as strong. Arrows follow the order of the layers."
 )
 
 PROBABILITY_MEANING = (

@@ -1,8 +1,6 @@
 // The interactive network: reads the controls, and fills Bokeh's glyphs and the edge table.
 "use strict";
 
-const MOST_AT_START = 1000;
-
 const element = (id) => document.getElementById(id);
 const columnsOf = (rows, names) => Object.fromEntries(names.map((name) => [name, rows.map((row) => row[name] ?? "")]));
 
@@ -13,7 +11,7 @@ class Explorer {
     this.measured = Object.keys(data.edges).filter(
       (name) => !["source", "target", "arrow"].includes(name) && (data.measure || name !== "weight"));
     this.setUpTable();
-    this.setUpControls();
+    this.setUpControls(data.least);
     Bokeh.embed.embed_item(data.plot, "plot").then(() => {
       this.model = (name) => Bokeh.documents[0].get_model_by_name(name);
       this.plot = this.model("plot");
@@ -36,17 +34,16 @@ class Explorer {
     this.sheet = new Sheet(element("edges"), columns.map(([text], i) => ({ text, numeric: i >= texts.length })));
   }
 
-  setUpControls() {
-    const { modules, nodes, edges, measure } = this.network;
+  setUpControls(start) {
+    const { modules, outline, edges, measure } = this.network;
     const [search, view, slider, least] = ["search", "view", "slider", "min-weight"].map(element);
     view.append(new Option("The whole network", "whole"));
-    if (modules.length) view.append(new Option("The modules", "modules"));
-    modules.forEach((module, i) => {
-      if (module.members.length > 1) view.append(new Option(`${module.name} (${module.members.length})`, i));
-    });
-    view.value = modules.length && nodes.length > MOST_AT_START ? "modules" : "whole";
+    if (modules.size) view.append(new Option("The modules", "modules"));
+    for (const [name, members] of modules) view.append(new Option(`${name} (${members.length})`, name));
+    view.value = outline.first ? "modules" : "whole";
     element("filter").hidden = !measure;
     slider.max = Math.min(1, Math.abs(edges[0]?.weight ?? 1));
+    slider.value = least.value = start;
     const on = (control, action) => control.addEventListener("input", () => {
       action();
       this.update();
@@ -69,14 +66,8 @@ class Explorer {
       return sized(network.around(found, least), `Around ${found.length > 1 ? counted(found.length, "result") : found[0].label}`);
     }
     if (choice === "whole") return sized(network.whole(least), "The whole network");
-    if (choice !== "modules") {
-      return sized(network.around(network.modules[choice].members, least), `Around ${network.modules[choice].name}`);
-    }
-    const view = network.overview(least);
-    const part = (shown, all, noun, word) => (shown < all ? `the ${shown} ${word} of ` : "") + counted(all, noun);
-    const status = `Modules, by number and leading member: ${part(view.nodes.length, network.modules.length, "module", "largest")}, `
-      + `and ${part(view.edges.length, view.links, "link", "heaviest")}.`;
-    return { ...view, status };
+    if (choice === "modules") return network.overview(least);
+    return sized(network.around(network.modules.get(choice), least, true), `Around ${choice}`);
   }
 
   update() {
@@ -115,7 +106,7 @@ class Explorer {
         ...this.toData(title), text: this.network.layers[title.layer], halo: 0.9, style: "bold" })),
     ].filter((label) => label.text));
     element("status").textContent = this.view.status
-      + (scene.undrawn ? ` The ${counted(scene.undrawn, "weakest edge")} here are drawn only as you zoom in.` : "");
+      + (scene.undrawn ? ` Zoom in to draw ${counted(scene.undrawn, "weaker edge")}.` : "");
   }
 
   paintEdges() {
@@ -136,7 +127,7 @@ class Explorer {
     const heading = Math.atan2(tip.y - before.y, tip.x - before.x);
     const crowding = Math.max(0.45, Math.min(1, 13 / Math.sqrt(scene.edges.length)));
     const full = Math.min(Math.abs(view.edges[0].weight) || 1, edge.count ? Infinity : 1);
-    const share = network.measure || edge.count ? Math.min(Math.abs(edge.weight) / full, 1) : 0.2;
+    const share = network.measure || edge.count ? Math.min(Math.abs(edge.weight) / full, 1) ** (edge.count ? 0.5 : 1) : 0.2;
     const thickness = Math.sqrt(crowding) * (1 + 2.4 * share);
     const size = 6 * crowding + 1.3 * thickness;
     const head = { x: tip.x - 0.6 * size * Math.cos(heading), y: tip.y - 0.6 * size * Math.sin(heading) };
@@ -152,21 +143,22 @@ class Explorer {
       tip: `${edge.source.label} ${edge.arrow ? "→" : "—"} ${edge.target.label}`,
       detail: edge.count
         ? `${counted(edge.count, "edge")}, summed |weight| ${edge.weight.toFixed(2)}`
-        : this.measured.map((name) => `${name === "weight" ? network.measure : name} ${edge[name]}`).join("\n"),
+        : this.measured.map((name) => `${name === "weight" ? network.measure : name} ${edge[name]?.toFixed(3)}`).join("\n"),
     };
   }
 
   box({ node, x, y, width, height, boxed }) {
-    const [fill, outline] = this.colours.layers[node.layer % this.colours.layers.length];
+    const [fill, outline] = this.colours.layers[node.tint % this.colours.layers.length];
     const central = this.view.centre?.has(node) && this.view.centre.size < this.view.nodes.length;
-    const home = node.group?.name ?? this.network.layers[node.layer];
+    const isModule = node.size !== undefined;
+    const context = isModule ? [] : [node.label === node.name ? "" : node.name, this.network.home(node)];
     return {
       ...this.toData({ x, y }), width, height,
       fill: boxed ? fill : outline,
       colour: central ? "#000000" : outline,
       thickness: central && boxed ? 1.8 : 0.7,
-      tip: node.members ? node.name : node.label,
-      detail: [node.members || node.label === node.name ? "" : node.name, node.members ? "" : home, node.note].filter(Boolean).join("\n"),
+      tip: isModule ? node.name : node.label,
+      detail: [...context, node.note].filter(Boolean).join("\n"),
     };
   }
 
@@ -187,10 +179,10 @@ class Explorer {
   tap(x, y) {
     const node = this.nodeAt(x, y);
     if (!node) return;
-    if (node.members?.length > 1) {
-      element("view").value = this.network.modules.indexOf(node);
+    if (node.size) {
+      if (this.network.modules.has(node.name)) element("view").value = node.name;
     } else {
-      this.picked = node.members?.[0] ?? node;
+      this.picked = node;
       element("search").value = this.picked.label;
     }
     this.update();

@@ -3,7 +3,8 @@
 "use strict";
 
 const BOX_HEIGHT = 15;
-const MOST_DRAWN = 4000;
+const MOST_ROWS = 45;
+const MOST_DRAWN = 1000;
 const MOST_LABELS = 260;
 
 const ruler = document.createElement("canvas").getContext("2d");
@@ -62,7 +63,7 @@ function orderColumns(view, columns, places) {
     near.get(source).push([places.get(target), Math.abs(weight)]);
     near.get(target).push([places.get(source), Math.abs(weight)]);
   }
-  for (let sweep = 0; sweep < 30; sweep++) {
+  for (let sweep = 0; sweep < (view.edges.length > MOST_DRAWN ? 2 : 30); sweep++) {
     for (const { nodes } of columns) {
       const pitch = Math.min(0.94 / nodes.length, 0.06);
       nodes
@@ -76,19 +77,22 @@ function orderColumns(view, columns, places) {
 class Scene {
   constructor(view, arrangement, toPixels, [width, height]) {
     const inside = ({ x, y }) => x > 0 && x < width && y > 0 && y < height;
-    this.spots = new Map(view.nodes.map((node) => {
+    const inSight = (node) => inside(toPixels(arrangement.places.get(node)));
+    const seen = view.edges.filter((edge) => inSight(edge.source) || inSight(edge.target));
+    this.edges = strongest(seen, MOST_DRAWN);
+    this.undrawn = seen.length - this.edges.length;
+    const boxes = arrangement.bands.flatMap((band) => (band.few ? band.nodes : []));
+    const nodes = this.undrawn ? new Set([...boxes, ...this.edges.flatMap(endsOf)]) : view.nodes;
+    this.spots = new Map([...nodes].map((node) => {
       const place = arrangement.places.get(node);
       return [node, { ...place, ...toPixels(place), node }];
     }));
     this.visible = [...this.spots.values()].filter(inside);
-    const size = Math.max(3, Math.min(9, 130 / Math.sqrt(this.visible.length + 1)));
+    const size = Math.max(4, Math.min(9, 130 / Math.sqrt(this.visible.length + 1)));
     for (const spot of this.spots.values()) {
       Object.assign(spot, spot.width ? { boxed: true, height: BOX_HEIGHT } : { width: size, height: size });
     }
     this.columns = groupBy([...this.spots.values()].filter((spot) => spot.boxed), (spot) => spot.x);
-    const seen = view.edges.filter((edge) => inside(this.spots.get(edge.source)) || inside(this.spots.get(edge.target)));
-    this.edges = seen.slice(0, MOST_DRAWN);
-    this.undrawn = seen.length - this.edges.length;
     this.titles = arrangement.bands.map(({ layer, x }) => ({ layer, x: toPixels({ x, y: 0 }).x, y: height - 16 }));
     this.labels = this.fitLabels(view.centre, inside);
   }

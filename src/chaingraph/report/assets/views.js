@@ -1,10 +1,6 @@
 // What to show: the nodes and edges of each view of the network.
 "use strict";
 
-const MOST_ROWS = 45;
-const MOST_MODULES = 30;
-const MOST_MODULE_LINKS = 90;
-
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const endsOf = (edge) => [edge.source, edge.target];
 const heaviestFirst = (a, b) => Math.abs(b.weight) - Math.abs(a.weight);
@@ -23,38 +19,38 @@ function groupBy(items, key) {
   return groups;
 }
 
+// The heaviest edges of each pair of layers in turn, or markers would crowd out all that is later.
+function strongest(edges, most) {
+  const blocks = [...groupBy(edges, ({ source, target }) => 1000 * source.layer + target.layer).values()];
+  let turns = 0;
+  for (let taken = 0; taken < Math.min(most, edges.length); turns++) {
+    taken += blocks.filter((block) => block.length > turns).length;
+  }
+  return blocks.flatMap((block) => block.slice(0, turns)).sort(heaviestFirst);
+}
+
+function linked(tables) {
+  const nodes = records(tables.nodes).map((node) => ({ ...node, strength: 0 }));
+  const edges = records(tables.edges).sort(heaviestFirst);
+  for (const edge of edges) {
+    Object.assign(edge, { source: nodes[edge.source], target: nodes[edge.target] });
+    endsOf(edge).forEach((node) => (node.strength += Math.abs(edge.weight)));
+  }
+  return { nodes, edges };
+}
+
 class Network {
   constructor(data) {
     this.layers = data.layers;
     this.measure = data.measure;
-    this.nodes = records(data.nodes).map((node) => ({ ...node, strength: 0 }));
-    this.edges = records(data.edges).sort(heaviestFirst);
-    for (const edge of this.edges) {
-      edge.source = this.nodes[edge.source];
-      edge.target = this.nodes[edge.target];
-      edge.source.strength += Math.abs(edge.weight);
-      edge.target.strength += Math.abs(edge.weight);
-    }
+    Object.assign(this, linked(data));
+    this.outline = { ...data.outline, ...linked(data.outline) };
     const inModules = this.nodes.filter((node) => node.module > 0);
-    this.modules = [...groupBy(inModules, (node) => `${node.layer} ${node.module}`).values()]
-      .map((members) => this.describeModule(members))
-      .sort((a, b) => a.layer - b.layer || a.module - b.module);
+    this.modules = groupBy(inModules.sort((a, b) => a.layer - b.layer || a.module - b.module), (node) => this.home(node));
   }
 
-  describeModule(members) {
-    members.sort((a, b) => b.strength - a.strength);
-    const { layer, module } = members[0];
-    const names = (count) => members.slice(0, count).map((node) => node.label).join(", ");
-    const summary = {
-      layer, module, members,
-      name: `${this.layers[layer]} module ${module}`.trim(),
-      label: `${module} · ${names(1)}${members.length > 1 ? ` +${(members.length - 1).toLocaleString("en")}` : ""}`,
-      note: `${counted(members.length, "variable")}: ${names(8)}${members.length > 8 ? ", …" : ""}`,
-      strength: members.length,
-      v: 1 - module / members.length,
-    };
-    members.forEach((node) => (node.group = summary));
-    return summary;
+  home({ layer, module }) {
+    return this.layers[layer] + (module ? ` module ${module}` : "");
   }
 
   // Whole names win over parts of names and of annotations.
@@ -77,30 +73,19 @@ class Network {
   }
 
   // The centre with its edges, and what earlier layers send to its parents.
-  around(members, least) {
+  // If `closed`, edges to the rest of its own layer are left out.
+  around(members, least, closed = false) {
     const centre = new Set(members);
     const passing = this.passing(least);
     const sentTo = (nodes, { source, target }) => nodes.has(target) && source.layer < target.layer;
     const parents = new Set(passing.filter((edge) => sentTo(centre, edge)).map((edge) => edge.source));
-    const edges = passing.filter((edge) => centre.has(edge.source) || centre.has(edge.target) || sentTo(parents, edge));
+    const touches = ({ source, target }) => centre.has(source) + centre.has(target) > (closed && source.layer === target.layer);
+    const edges = passing.filter((edge) => touches(edge) || sentTo(parents, edge));
     return { nodes: [...new Set([...members, ...edges.flatMap(endsOf)])], edges, centre };
   }
 
-  // The largest modules of each layer, joined by the summed weights of their members' edges.
   overview(least) {
-    const largest = (modules) => modules.sort((a, b) => b.strength - a.strength).slice(0, MOST_MODULES);
-    const nodes = [...groupBy(this.modules, (module) => module.layer).values()].flatMap(largest);
-    const place = new Map(nodes.map((module, i) => [module, i]));
-    const listed = this.passing(least);
-    const ends = (edge) => endsOf(edge).map((node) => place.get(node.group));
-    const between = listed.filter((edge) => ends(edge)[0] - ends(edge)[1]);
-    const edges = [...groupBy(between, (edge) => String(ends(edge).sort())).values()].map((group) => ({
-      source: group[0].source.group,
-      target: group[0].target.group,
-      arrow: group[0].source.layer < group[0].target.layer,
-      weight: group.reduce((sum, edge) => sum + Math.abs(edge.weight), 0),
-      count: group.length,
-    }));
-    return { nodes, edges: edges.sort(heaviestFirst).slice(0, MOST_MODULE_LINKS), listed, links: edges.length };
+    const edges = this.outline.edges.filter((link) => link.heaviest >= least);
+    return { ...this.outline, edges, listed: this.passing(least) };
   }
 }

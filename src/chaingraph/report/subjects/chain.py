@@ -1,26 +1,43 @@
 """A fitted Gaussian chain graph."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
-from chaingraph.errors import unknown
+from chaingraph.errors import InputError, unknown
 from chaingraph.gaussian.chain import GaussianChainGraph
-from chaingraph.report import heatmaps, wording
+from chaingraph.gaussian.variables import symbol_column
+from chaingraph.report import heatmaps, modules, wording
 from chaingraph.report.canvas import Canvas, Chart, svg
 from chaingraph.report.charts import draw_paths
 from chaingraph.report.content import Overview, Picture, Section, tabulate
+from chaingraph.report.diagrams import draw_network
 from chaingraph.report.network import Network, layered_network
 from chaingraph.report.subjects.estimators import FittedSubject
 
-_SYMBOL_COLUMNS = ("symbol", "genesymbol", "hgncsymbol", "mgisymbol", "genename", "gene", "label")
 _MOST_NOTED = 8
+
+
+def symbols(model: GaussianChainGraph, column: str | None = None) -> dict[str, str]:
+    """An annotation column by ``layer:name``; by default, any that holds gene symbols."""
+    offered = [str(name) for table in model.annotations_.values() for name in table]
+    if column is not None and column not in offered:
+        if not offered:
+            raise InputError(f"label={column!r} names a column, but fit was given no annotations.")
+        raise unknown("annotation column", column, offered)
+    texts: dict[str, str] = {}
+    for layer, table in model.annotations_.items():
+        chosen = column or symbol_column(table)
+        if chosen in table:
+            texts |= {f"{layer}:{name}": str(text) for name, text in table[chosen].dropna().items()}
+    return texts
 
 
 class ChainSubject(FittedSubject):
     result: GaussianChainGraph
+    annotated = True
 
     def overview(self) -> Overview:
         model = self.result
@@ -63,30 +80,16 @@ class ChainSubject(FittedSubject):
 
     def build_network(self) -> Network:
         model = self.result
-        offered = [str(column) for table in model.annotations_.values() for column in table]
-        if self.label is not None and self.label not in offered:
-            raise unknown("annotation column", self.label, offered or ["none were given to fit"])
         network = layered_network(model.columns_, model.edges(), "weight")
-        nodes, modules, linked = network.nodes.copy(), model.modules(), network.strengths > 0
+        nodes, found, linked = network.nodes.copy(), model.modules(), network.strengths > 0
         for k, layer in enumerate(network.layers):
-            numbers = modules[modules["layer"] == layer].set_index("variable")["module"]
+            numbers = found[found["layer"] == layer].set_index("variable")["module"]
             rows = (nodes["layer"] == k) & linked
             names = nodes.loc[rows, "name"]
             nodes.loc[rows, "module"] = numbers.reindex(names, fill_value=0).to_numpy()
             nodes.loc[rows, "note"] = self._notes(layer, names)
-            rows = nodes["layer"] == k
-            nodes.loc[rows, "label"] = self._labels(layer, nodes.loc[rows, "name"])
-        return replace(network, nodes=nodes)
-
-    def _labels(self, layer: str, names: pd.Series) -> np.ndarray:
-        table = self.result.annotations_.get(layer, pd.DataFrame())
-        plain = {"".join(filter(str.isalpha, str(column).lower())): column for column in table}
-        symbols = next((plain[key] for key in _SYMBOL_COLUMNS if key in plain), None)
-        column = symbols if self.label is None else self.label
-        if column not in table:
-            return names.to_numpy()
-        labels = table[column].reindex(names)
-        return np.where(labels.isna(), names, labels.astype(str))
+        column = self.label if isinstance(self.label, str) else None
+        return replace(network, nodes=nodes).relabelled(symbols(model, column))
 
     def _notes(self, layer: str, names: pd.Series) -> np.ndarray:
         """What a tooltip and the search add to a name: its annotation, and its identical copies."""
@@ -106,8 +109,15 @@ class ChainSubject(FittedSubject):
             notes.append("\n".join(lines))
         return np.array(notes, dtype=object)
 
+    @cached_property
+    def _summary(self) -> Network:
+        return modules.summarise(self.network)
+
     def charts(self) -> dict[str, Chart]:
         charts = super().charts()
+        charts["modules"] = lambda canvas: draw_network(canvas, *modules.outline(self._summary))
+        if modules.is_large(self.network):
+            charts = {"modules": charts["modules"]} | charts
         for layer in self.result.summary_.values():
             if layer.n_directed:
                 chart = partial(self._draw_structure, child=layer.name)
@@ -132,28 +142,19 @@ class ChainSubject(FittedSubject):
         return [*super().sections(), *self._modules(), *self._structure(), self._selection()]
 
     def _modules(self) -> list[Section]:
-        network = self.network
-        nodes = network.nodes.assign(strength=network.strengths).query("module > 0")
+        nodes, links = self._summary.nodes, self._summary.edges
         if nodes.empty:
             return []
-        onward = self.result.module_mapping().sort_values("strength", ascending=False)
-        targets = onward.drop_duplicates(["source_layer", "source_module"])
-        acts_on = {
-            (row.source_layer, row.source_module): f"{row.target_layer} {row.target_module}"
-            for row in targets.itertuples()
-        }
-        groups = nodes.sort_values("strength", ascending=False).groupby(["layer", "module"])[
-            "label"
-        ]
-        rows = [
-            (network.layers[k], number, len(labels), wording.joined(labels.tolist(), 6),
-             acts_on.get((network.layers[k], number), ""))
-            for (k, number), labels in groups
-        ]  # fmt: skip
+        onward = links[links["arrow"]].sort_values("weight").groupby("source")["target"].last()
         table = pd.DataFrame(
-            rows, columns=["layer", "module", "size", "best connected members", "acts most on"]
-        )
-        table = table.sort_values("size", ascending=False, kind="stable")
+            {
+                "layer": [self.network.layers[k] for k in nodes["layer"]],
+                "module": nodes["module"],
+                "size": nodes["size"],
+                "best connected members": nodes["note"],
+                "acts most on": onward.map(nodes["name"]),
+            }
+        ).sort_values("size", ascending=False, kind="stable")
         text = (
             "A module is a community of a layer's undirected edges. In a layer that is taken as "
             "given, it is the variables that act most on one module of a later layer."
@@ -186,7 +187,8 @@ class ChainSubject(FittedSubject):
         headings = {
             "name": "layer", "n_used": "samples used", "selection": "chosen by",
             "alpha_directed": "directed penalty", "alpha_undirected": "undirected penalty",
-            "threshold_directed": "directed threshold", "threshold_undirected": "undirected threshold",
+            "threshold_directed": "directed threshold",
+            "threshold_undirected": "undirected threshold",
             "n_directed": "directed edges", "n_undirected": "undirected edges", "kkt": "KKT",
         }  # fmt: skip
         table = pd.DataFrame([vars(layer) for layer in model.summary_.values() if layer.modelled])

@@ -58,7 +58,7 @@ class EHSubject(Subject):
     def _draw_models(self, canvas: Canvas) -> None:
         models = self.result.models[:MOST_CARDS]
         titles = [f"{rank}. {_fit(model)}" for rank, model in enumerate(models, 1)]
-        Comparison([model.graph for model in models]).draw(canvas, titles)
+        Comparison(self.network.nodes, [model.graph for model in models]).draw(canvas, titles)
 
     def sections(self) -> list[Section]:
         models = self.result.models
@@ -72,13 +72,17 @@ class EHSubject(Subject):
                 "df": [model.df for model in models],
                 "p": [model.p_value for model in models],
                 "decomposable": [model.decomposable for model in models],
-                "against the first": [changes(models[0].graph, model.graph) for model in models],
+                "against the first": [
+                    changes(self.network.nodes, models[0].graph, model.graph) for model in models
+                ],
             }
         )
         shown = models[:MOST_CARDS]
         captions = [(f"Model {rank}", _fit(model)) for rank, model in enumerate(shown, 1)]
         text = "The deviance test accepts each of these, and rejects it with any one edge removed."
-        side_by_side = cards(text, [model.graph for model in shown], captions)
+        side_by_side = cards(
+            text, Comparison(self.network.nodes, [model.graph for model in shown]), captions
+        )
         return [
             Section("Minimal models", *side_by_side, table=tabulate(table)),
             *self.edge_sections("The first model's edges, and the share of models that have each."),

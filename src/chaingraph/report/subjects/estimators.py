@@ -11,13 +11,9 @@ from chaingraph.gaussian import network as gaussian
 from chaingraph.gaussian.estimators import GraphicalLasso
 from chaingraph.gaussian.mrce import MRCE
 from chaingraph.report import wording
-from chaingraph.report.canvas import Canvas
 from chaingraph.report.content import Overview
-from chaingraph.report.diagrams import draw_network
 from chaingraph.report.network import Network, node_table
-from chaingraph.report.subjects.base import Subject
-
-_PREVIEW_EDGES = 50
+from chaingraph.report.subjects.base import Labels, Subject
 
 
 def is_fitted(estimator: Any) -> bool:
@@ -25,7 +21,7 @@ def is_fitted(estimator: Any) -> bool:
 
 
 class FittedSubject(Subject):
-    def __init__(self, result: Any, label: str | None = None) -> None:
+    def __init__(self, result: Any, label: Labels = None) -> None:
         if not is_fitted(result):
             raise InputError(
                 f"This {type(result).__name__} has nothing to show yet. Call fit first."
@@ -48,13 +44,6 @@ class FittedSubject(Subject):
             f"{wording.counted(len(self.network.edges) - arrows, 'undirected edge')}"
         )
 
-    def draw_preview(self, canvas: Canvas) -> None:
-        if len(self.network.edges) <= _PREVIEW_EDGES or self.is_small:
-            self.draw_graph(canvas)
-        else:
-            title = f"The {_PREVIEW_EDGES} strongest edges"
-            draw_network(canvas, self.network.strongest(_PREVIEW_EDGES), title)
-
 
 class EstimatorSubject(FittedSubject):
     def overview(self) -> Overview:
@@ -63,9 +52,10 @@ class EstimatorSubject(FittedSubject):
             fit.kkt_, fit.converged_, convex=not isinstance(fit, MRCE)
         )
         alone = isinstance(fit, GraphicalLasso)
+        found = wording.counted(len(self.network.edges), "edge") if alone else self.edge_counts
         return Overview(
             type(fit).__name__,
-            f"The fit has {wording.counted(len(self.network.edges), 'edge') if alone else self.edge_counts}.",
+            f"The fit has {found}.",
             verdicts=((fit.converged_, certificate),),
             read={
                 (self.network.layers[k] or "variables").capitalize(): f"{n:,}"
@@ -87,8 +77,9 @@ class EstimatorSubject(FittedSubject):
         unused = np.empty(0)
         inputs = gaussian.Given("inputs", tuple(names[:p]), unused, fit._input_scales)
         layer = gaussian.Component(
-            "outputs", tuple(names[p:]), unused, unused, ("inputs",), sparse.csr_array(fit.precision_),
-            fit._coef if regression else fit.direct_, unused, unused, regression,
+            "outputs", tuple(names[p:]), unused, unused, ("inputs",),
+            sparse.csr_array(fit.precision_), fit._coef if regression else fit.direct_,
+            unused, unused, regression,
         )  # fmt: skip
         arrows = gaussian.Network((inputs, layer)).edge_weights(layer, "inputs")
         lines = layer.partial_correlations()
@@ -98,7 +89,7 @@ class EstimatorSubject(FittedSubject):
             "arrow": np.arange(arrows.nnz + lines.nnz) < arrows.nnz,
             "weight": np.r_[arrows.data, lines.data],
         }
-        nodes = node_table(names).assign(layer=np.repeat([0, int(p > 0)], [p, q]))
+        nodes = node_table(names, np.repeat([0, int(p > 0)], [p, q]))
         return Network(nodes, pd.DataFrame(edges), ("inputs", "outputs") if p else ("",), "weight")
 
     def edges(self) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from math import comb
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -34,25 +35,29 @@ def what_was_read(n_samples: int, column_types: Mapping[str, str]) -> dict[str, 
 
 
 def cards(
-    text: str, graphs: Sequence[Graph], captions: Sequence[tuple[str, str]]
+    text: str, comparison: Comparison, captions: Sequence[tuple[str, str]]
 ) -> tuple[str, tuple[Picture, ...], float]:
     """Graphs side by side: the text to go with them, their pictures, and the width of one."""
-    comparison = Comparison(graphs)
     pictures = tuple(
         Picture(svg(partial(comparison.draw_one, which=k)), *caption)
         for k, caption in enumerate(captions)
     )
-    if len(graphs) > 1:
+    if len(captions) > 1:
         text += " Against the first, thick orange edges differ and dashed edges are gone."
     return text, pictures, comparison.width
 
 
-def changes(first: Graph, other: Graph) -> str:
+def changes(nodes: pd.DataFrame, first: Graph, other: Graph) -> str:
     """How one graph differs from another, edge by edge."""
+    label = dict(zip(nodes["name"], nodes["label"], strict=True))
 
     def spelt(graph: Graph) -> dict[frozenset[str], str]:
-        arrows = {frozenset(edge): " → ".join(edge) for edge in graph.directed}
-        return arrows | {frozenset(edge): " — ".join(edge) for edge in graph.undirected}
+        links = (graph.directed, "→"), (graph.undirected, "—")
+        return {
+            frozenset((a, b)): f"{label[a]} {link} {label[b]}"
+            for edges, link in links
+            for a, b in edges
+        }
 
     before, after = spelt(first), spelt(other)
     parts = {
@@ -89,7 +94,18 @@ class SearchSubject(Subject):
     def build_network(self) -> Network:
         network = from_graph(self.result.models[0].oriented)
         measured = self.result.edges().select_dtypes("number")
-        return Network(network.nodes, network.edges.join(measured))
+        nodes = network.nodes
+        for k, tier in enumerate(
+            cast(Sequence[Sequence[str]], self.result.settings.get("tiers", ()))
+        ):
+            members = nodes["name"].isin(tier)
+            nodes.loc[members, "tint"] = k
+            # The tint tells the layer of a module's variables, so their labels need not.
+            parts = [name.partition(":") for name in nodes["name"][members]]
+            layers, names = {part[0] for part in parts}, [part[2] for part in parts]
+            if len(layers) == 1 and all(names) and not nodes["label"].isin(names).any():
+                nodes.loc[members, "label"] = names
+        return Network(nodes, network.edges.join(measured))
 
     def charts(self) -> dict[str, Chart]:
         charts: dict[str, Chart] = {
@@ -98,10 +114,13 @@ class SearchSubject(Subject):
             "scores": lambda canvas: draw_scores(canvas, self._scores(), self._score),
         }
         if self.result.edge_probabilities is not None:
-            charts["probabilities"] = partial(
-                draw_probabilities, table=self.result.edge_probabilities
-            )
+            table = self.result.edge_probabilities.set_axis(self.network.nodes["label"].tolist())
+            charts["probabilities"] = partial(draw_probabilities, table=table)
         return charts
+
+    def _comparison(self) -> Comparison:
+        graphs = [model.oriented for model in self.result.models[:MOST_CARDS]]
+        return Comparison(self.network.nodes, graphs)
 
     def _draw_classes(self, canvas: Canvas) -> None:
         models = self.result.models[:MOST_CARDS]
@@ -109,7 +128,7 @@ class SearchSubject(Subject):
             f"{rank}. {self._score} {model.score:.2f}, {wording.counted(model.n_dags, 'DAG')}"
             for rank, model in enumerate(models, 1)
         ]
-        Comparison([model.oriented for model in models]).draw(canvas, titles)
+        self._comparison().draw(canvas, titles)
 
     def _scores(self) -> pd.DataFrame:
         """DECS's own scores, or else the listed classes against the saturated one, if listed."""
@@ -150,7 +169,9 @@ class SearchSubject(Subject):
                 "behind": [best.score - model.score for model in models],
                 "edges": [_n_edges(model.graph) for model in models],
                 "DAGs": pd.Series([model.n_dags for model in models], dtype=object),
-                "against the first": [changes(best.oriented, model.oriented) for model in models],
+                "against the first": [
+                    changes(self.network.nodes, best.oriented, model.oriented) for model in models
+                ],
             }
         )
         if not self.is_small:
@@ -163,8 +184,9 @@ class SearchSubject(Subject):
             )
             for rank, model in enumerate(models[:MOST_CARDS], 1)
         ]
-        graphs = [model.oriented for model in models[:MOST_CARDS]]
-        return Section("Best classes", *cards(text, graphs, captions), table=tabulate(table))
+        return Section(
+            "Best classes", *cards(text, self._comparison(), captions), table=tabulate(table)
+        )
 
     def _probabilities(self) -> list[Section]:
         table = self.result.edge_probabilities
@@ -192,8 +214,8 @@ class SearchSubject(Subject):
             columns=["round", "edges", "accepted", "rejected", "threshold"],
         )
         text = (
-            "DECS accepts a class that scores at least the threshold. It then takes every submodel "
-            "of a rejected class as rejected, and every supermodel of an accepted class as accepted."
+            "DECS accepts a class that scores at least the threshold. It then rejects every "
+            "submodel of a rejected class, and accepts every supermodel of an accepted one."
         )
         picture = Picture(svg(self.charts()["scores"]))
         return [Section("Rounds of DECS", text, (picture,), table=tabulate(table))]

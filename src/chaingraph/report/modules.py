@@ -1,0 +1,70 @@
+"""A network seen from afar: one node for each module."""
+
+import numpy as np
+import pandas as pd
+
+from chaingraph.report import style, wording
+from chaingraph.report.network import Network
+
+MOST_AT_START = 1_000
+"""With more linked variables than this, pictures start from the modules."""
+
+_MOST_MODULES, _MOST_LINKS = 30, 90
+
+
+def is_large(network: Network) -> bool:
+    return bool((network.nodes["module"] > 0).sum() > MOST_AT_START)
+
+
+def summarise(network: Network) -> Network:
+    """Modules with their ``size``; links with the ``count`` and the ``heaviest`` of their edges.
+
+    A link's weight is the sum of its edges' absolute weights.
+    """
+    members = network.nodes.assign(strength=network.strengths).query("module > 0")
+    groups = members.sort_values("strength", ascending=False, kind="stable").groupby(
+        ["layer", "module"]
+    )
+    rows = []
+    for (layer, number), group in groups["label"]:
+        labels = group.tolist()
+        others = f" +{len(labels) - 1:,}" if len(labels) > 1 else ""
+        label = f"{number} · {style.shortened(labels[0], 20)}{others}"
+        name = f"{network.layers[layer]} module {number}"
+        rows.append((name, label, layer, layer, number, wording.joined(labels, 6), len(labels)))
+    nodes = pd.DataFrame(rows, columns=["name", "label", "layer", "tint", "module", "note", "size"])
+
+    ends = np.sort(
+        groups.ngroup().reindex(network.nodes.index, fill_value=-1).to_numpy()[network.pairs]
+    )
+    edges = network.edges.assign(
+        source=ends[:, 0], target=ends[:, 1], weight=network.edges["weight"].abs()
+    )
+    links = (
+        edges.query("0 <= source < target")
+        .groupby(["source", "target"], as_index=False)
+        .agg(
+            arrow=("arrow", "any"),
+            weight=("weight", "sum"),
+            count=("weight", "size"),
+            heaviest=("weight", "max"),
+        )
+    )
+    return Network(nodes, links, network.layers, "summed weight")
+
+
+def outline(modules: Network) -> tuple[Network, str]:
+    """As much of a summary as one picture holds, and a phrase that says how much that is."""
+    rank = modules.nodes.groupby("layer")["size"].rank(ascending=False, method="first")
+    largest = modules.with_nodes((rank <= _MOST_MODULES).to_numpy())
+    shown = largest.without_edges(largest.turns >= _MOST_LINKS)
+
+    def part(some: pd.DataFrame, whole: pd.DataFrame, noun: str, which: str) -> str:
+        count = wording.counted(len(whole), noun)
+        return count if len(some) == len(whole) else f"the {len(some)} {which} of {count}"
+
+    return shown, (
+        "Modules by number and leading member: "
+        f"{part(shown.nodes, modules.nodes, 'module', 'largest')}, "
+        f"{part(shown.edges, modules.edges, 'link', 'heaviest')}"
+    )
