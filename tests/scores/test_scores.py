@@ -45,6 +45,16 @@ def test_the_table_of_all_sets_equals_each_set_alone(kind, options, rows):
     assert_all_sets_agree(score_of(random_table(kind, 8, seed=2, rows=rows), **options))
 
 
+@given(
+    rows=st.integers(2, 40),
+    levels=st.lists(st.sampled_from([1, 2, 3, 50]), min_size=1, max_size=6),
+    options=st.sampled_from([{}, {"score": "bdeu", "prior_size": 1e-6}]),
+)
+def test_counting_holds_when_every_sample_is_alone_in_its_cell(rows, levels, options):
+    values = np.random.default_rng(rows).integers(0, levels, (rows, len(levels)))
+    assert_all_sets_agree(score_of(pd.DataFrame(values), **options))
+
+
 @every_score
 def test_counts_equal_repeated_rows(kind, options):
     table = random_table(kind, 5, seed=3)

@@ -164,7 +164,7 @@ def _split(
         for i in range(items):
             slots[i] = slot = np.uint32(cells[i] * r + codes[rows[i]])
             tally[slot] += weights[i]
-        return span
+        return max(span, 1)  # even with no item left: 0 tells the walk that nothing is tallied
     span = 2  # with many levels most slots would be empty, so hash into fewer
     while span < 2 * items:
         span *= 2

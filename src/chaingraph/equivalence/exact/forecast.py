@@ -17,9 +17,9 @@ QUICK_SECONDS = 60.0
 FIRST_SLACK = 25.0
 """Discrete sets are first counted for classes this far below the best, which costs little."""
 
-_SECONDS_PER_FAMILY = 5e-9
-_SECONDS_PER_ITEM = 2e-9
-_SECONDS_PER_STEP = 1e-9
+_SECONDS_PER_FAMILY = 8e-9
+_SECONDS_PER_ITEM = 2.5e-9
+_SECONDS_PER_STEP = 1.5e-9
 _SAMPLED_ORDERS = 64
 
 

@@ -37,17 +37,16 @@ class Ranking:
 
     dags: np.ndarray
     gaps: np.ndarray
-    tie: float
 
-    def merged(self, dags: np.ndarray, gaps: np.ndarray, top: int) -> "Ranking":
+    def merged(self, dags: np.ndarray, gaps: np.ndarray, top: int, size: float) -> "Ranking":
         """The best ``top`` with these; of tied classes, the one met first comes first."""
         if not len(gaps):
             return self
         dags, gaps = np.concatenate([self.dags, dags]), np.concatenate([self.gaps, gaps])
         order = np.argsort(gaps)
-        rank = np.cumsum(np.diff(gaps[order], prepend=0) > self.tie)
-        order = order[np.lexsort((order, rank))[:top]]
-        return Ranking(dags[order], gaps[order], self.tie)
+        places = np.cumsum(np.diff(gaps[order], prepend=0) > _TIE * (size + gaps[order]))
+        order = order[np.lexsort((order, places))[:top]]
+        return Ranking(dags[order], gaps[order])
 
 
 class _Lists(NamedTuple):
@@ -83,16 +82,16 @@ def rank(
 ) -> Ranking:
     """The best ``top`` of the classes that these families make within ``width`` of the best."""
     singles = np.abs(optima[1 << np.arange(len(allowed.required))])
-    tie = _TIE * (1 + abs(optima[-1]) + singles[singles < np.inf].sum() + width)
-    patience = _PATIENCE + 8 * len(optima)
-    ranking = _try_ranking(optima, families, allowed, top, width, tie, patience, advance)
+    size = 1 + abs(optima[-1]) + singles[singles < np.inf].sum()
+    tie, patience = _TIE * (size + width), _PATIENCE + 8 * len(optima)
+    ranking = _try_ranking(optima, families, allowed, top, width, size, patience, advance)
     if ranking is None:
         near = tightened(optima, families, width + 2 * tie, advance)
         # Each deficit is now the gap of some class, and unequal gaps belong to different classes.
         gaps = np.sort(near.deficits)
         gaps = gaps[np.diff(gaps, prepend=-np.inf) > 2 * tie]
         width = min(gaps[top - 1], width) if len(gaps) >= top else width
-        ranking = _try_ranking(optima, near, allowed, top, width, tie, np.inf, advance)
+        ranking = _try_ranking(optima, near, allowed, top, width, size, np.inf, advance)
         assert ranking is not None
     return ranking
 
@@ -103,12 +102,12 @@ def _try_ranking(
     allowed: Allowed,
     top: int,
     width: float,
-    tie: float,
+    size: float,
     patience: float,
     advance: Advance,
 ) -> Ranking | None:
     """The best classes within ``width``, unless that takes more work than ``patience``."""
-    n, best = len(allowed.required), optima[-1]
+    n, best, tie = len(allowed.required), optima[-1], _TIE * (size + width)
     near = families.deficits <= width + tie
     if (patience := patience - _WORK_TO_SORT * int(np.count_nonzero(near))) < 0:
         return None
@@ -117,28 +116,23 @@ def _try_ranking(
     path = _Path(left, barred, sink, entry, np.zeros(n + 1))
     left[0], sink[0] = (1 << n) - 1, n
     dags, scores = np.empty((max(top, 32), n), np.int64), np.empty(max(top, 32))
-    ranking, depth, threshold = Ranking(dags[:0], scores[:0], tie), 0, best - width - tie
+    ranking, depth, threshold = Ranking(dags[:0], scores[:0]), 0, best - width - tie
     while depth >= 0 and patience >= 0:
         depth, found, work = _search_on(
             path, depth, optima, lists, allowed.forbidden, threshold, dags, scores
         )
-        ranking, patience = (
-            ranking.merged(dags[:found], best - scores[:found], top),
-            patience - work,
-        )
+        ranking = ranking.merged(dags[:found], best - scores[:found], top, size)
+        patience -= work
         if len(ranking.gaps) == top:  # ties may be countless, so only a better class will do now
-            threshold = best - ranking.gaps[-1] + tie
+            threshold = best - ranking.gaps[-1] + _TIE * (size + ranking.gaps[-1])
         advance(0)
     return ranking if depth < 0 else None
 
 
 def _sorted_lists(families: Families, near: np.ndarray, n: int, tie: float) -> _Lists:
     """Sort on a grid far coarser than a tie, so that rounding errors order nothing."""
-    children, parents, scores = (
-        families.children[near],
-        families.parents[near],
-        families.scores[near],
-    )
+    children, parents = families.children[near], families.parents[near]
+    scores = families.scores[near]
     orphans, orphan_scores = parents == 0, np.full(n, -np.inf)
     orphan_scores[children[orphans]] = scores[orphans]
     grid = 2.0 ** ceil(log2(max(1000 * tie, np.ptp(scores) / 2**29)))
@@ -167,7 +161,7 @@ def _search_on(
     n, found, work = len(forbidden), 0, 0
     while depth >= 0 and found < len(scores) and work < _WORK_PER_CALL:
         left, v, entry = path.left[depth], path.sink[depth], path.entry[depth] + 1
-        if v == n:
+        if v == n:  # just arrived: first try to end here, with no more edges
             score = path.score[depth]
             for u in range(n):
                 score += orphan_scores[u] if left >> u & 1 else 0.0
@@ -180,18 +174,13 @@ def _search_on(
                 for step in range(depth):
                     dags[found, path.sink[step]] = parents[path.entry[step]]
                 scores[found], found = score, found + 1
-            v, entry = n - 1, -1
-            if len(parents) <= _FEW_FAMILIES and _is_dead_end(
-                path, depth, optima, lists, threshold
-            ):
-                v = -1
+            v, entry = -1 if _is_dead_end(path, depth, optima, lists, threshold) else n - 1, -1
         while v >= 0:
             rest = optima[left ^ 1 << v] if (left & ~path.barred[depth]) >> v & 1 else -np.inf
             if rest > -np.inf:
-                if entry < 0:  # no parents among those left can score more than this
-                    entry = _first_below(
-                        local, starts[v], starts[v + 1], optima[left] - rest + blur
-                    )
+                if entry < 0:
+                    ceiling = optima[left] - rest  # no parents among those left can score more
+                    entry = _first_below(local, starts[v], starts[v + 1], ceiling + blur)
                 need, first = threshold - path.score[depth] - rest, entry
                 entry = _next_usable(lists, v, entry, need, path, depth, forbidden)
                 work += 20 + abs(entry) - first
@@ -266,8 +255,11 @@ def _is_dead_end(
 ) -> bool:
     """Whether the barred variables that cannot afford to be isolated are too many to get a child.
 
-    Without this test, every subset of the leaves of a hub would be tried.
+    Without this test, every subset of the leaves of a hub would be tried. It reads every list,
+    so it pays only when they are short.
     """
+    if len(lists.parents) > _FEW_FAMILIES:
+        return False
     left, n, needy, shortage = path.left[depth], len(lists.orphan_scores), 0, 0
     for u in range(n):
         if (left & path.barred[depth]) >> u & 1:
