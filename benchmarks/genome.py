@@ -3,7 +3,8 @@
     python -m benchmarks.genome [--cases large growth genome] [--markers P] [--genes Q]
 
 Every fit has a process of its own, so that its peak memory is its own. The genome goes through
-`chaingraph fit` from a PLINK .bed file, on every core; the other cases use CGGM on one thread.
+`chaingraph fit` from a PLINK .bed file, on every core; the other cases use CGGM on one thread,
+and give processor time.
 """
 
 import argparse
@@ -78,13 +79,13 @@ def fit_arrays(folder: Path) -> list[str]:
     model.fit(*draw(400, 100, 600))  # compile
     data = np.load(folder / "data.npz")
     X, Y = data["X"], data["Y"]
-    ticks = [time.perf_counter()]
-    signal.signal(signal.SIGALRM, lambda *_: ticks.append(time.perf_counter()))
+    ticks = [time.process_time()]
+    signal.signal(signal.SIGALRM, lambda *_: ticks.append(time.process_time()))
     signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
     with threadpool_limits(1):
         model.fit(X, Y)
     signal.setitimer(signal.ITIMER_REAL, 0)
-    seconds, wait = time.perf_counter() - ticks[0], np.diff(ticks).max()
+    seconds, wait = time.process_time() - ticks[0], np.diff(ticks).max()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
         1e9 if sys.platform == "darwin" else 1e9 / 1024
     )

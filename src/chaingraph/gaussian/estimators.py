@@ -6,7 +6,6 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.linalg import spsolve
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
@@ -16,6 +15,7 @@ from chaingraph.errors import InputError, Notices, check_number, check_whole, li
 from chaingraph.gaussian import validation
 from chaingraph.gaussian.solver import ascent
 from chaingraph.gaussian.solver.inputs import Inputs
+from chaingraph.gaussian.solver.inverse import factorize
 from chaingraph.gaussian.solver.problem import Penalty, Problem, Solution
 
 
@@ -67,7 +67,7 @@ class LayerEstimator(BaseEstimator):
         self.intercept_ = output_means.copy()
         if solution.direct.nnz:
             push = solution.direct @ (input_means / input_scales)
-            self.intercept_ -= output_scales * spsolve(solution.precision, push)
+            self.intercept_ -= output_scales * factorize(solution.precision).solve(push)
         self.kkt_, self.converged_ = solution.kkt, solution.converged
         self.n_iter_ = solution.n_iter
         self.n_features_in_ = len(input_means) or len(output_means)

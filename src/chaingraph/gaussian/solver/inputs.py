@@ -9,7 +9,7 @@ from scipy import linalg, sparse
 from chaingraph.tables.values import GAP
 
 _CHUNK_CELLS = 2**16  # a chunk of float64 that stays in the processor's cache
-_KEPT_CELLS = 2**22  # up to here a standardised copy is small, and saves time along a path
+_KEPT_CELLS = 2**21  # up to here a standardised copy is small, and saves time along a path
 
 
 class Inputs:
@@ -46,6 +46,7 @@ class Inputs:
         self.means = np.zeros(self.n_columns)
         self.slopes = np.zeros((design.shape[1], self.n_columns))
         self.deviations = np.zeros(self.n_columns)
+        self._gappy = np.zeros(self.n_columns, bool)
         small = self.n_columns * self.n_rows <= _KEPT_CELLS
         self._kept = np.empty((self.n_columns, self.n_rows)) if small else None
         self._measure(means)
@@ -70,7 +71,7 @@ class Inputs:
 
     def single_precision(self, index: slice) -> np.ndarray:
         """A range of the standardised columns as float32 rows, not to be written to."""
-        if self.n_columns * self.n_rows <= 4 * _KEPT_CELLS:
+        if self._kept is not None:
             return self._kept_single[index]
         return self._standardised(np.arange(*index.indices(self.n_columns)), np.float32)
 
@@ -84,9 +85,7 @@ class Inputs:
 
     @cached_property
     def _kept_single(self) -> np.ndarray:
-        if self._kept is None:
-            return self._standardised(np.arange(self.n_columns), np.float32)
-        return self._kept.astype(np.float32)
+        return self.columns().T.astype(np.float32)
 
     def _measure(self, given_means: np.ndarray | None) -> None:
         """Fill in the means, slopes and deviations, and the copy if one is kept."""
@@ -97,7 +96,10 @@ class Inputs:
         for index in self.chunks():
             values = self._raw(index)
             samples = values[:, : self.n_samples]
-            self.means[index] = _means(samples) if given_means is None else given_means[index]
+            means = samples.mean(1)
+            self._gappy[index] = gappy = np.isnan(means)
+            means[gappy] = _observed_means(samples[gappy])
+            self.means[index] = means if given_means is None else given_means[index]
             self._centre(values, index)
             before = after = _deviations(values, self.n_samples)
             if len(self.slopes):
@@ -111,18 +113,19 @@ class Inputs:
 
     def _raw(self, index: np.ndarray) -> np.ndarray:
         """Columns as the rows of a float64 array, with NaN for a gap."""
-        values = np.zeros((len(index), self.n_rows))
+        values = np.empty((len(index), self.n_rows))
         for block, first, last in zip(self.blocks, self._edges, self._edges[1:], strict=False):
-            inside = (first <= index) & (index < last)
-            part = block.T[index[inside] - first]
-            if part.dtype == np.int8 and (gaps := part == GAP).any():
-                part = np.where(gaps, np.nan, part)
-            values[inside, : len(block)] = part
+            inside = _run(np.flatnonzero((first <= index) & (index < last)))
+            part = block.T[_run(index[inside] - first)]
+            if part.dtype == np.int8 and part.min(initial=0) == GAP:
+                part = np.where(part == GAP, np.nan, part)
+            values[inside, : len(block)], values[inside, len(block) :] = part, 0
         return values
 
     def _centre(self, values: np.ndarray, index: np.ndarray) -> None:
         values[:, : self.n_samples] -= self.means[index, None]
-        np.copyto(values, 0.0, where=np.isnan(values))
+        if self._gappy[index].any():
+            np.copyto(values, 0.0, where=np.isnan(values))
 
     def _standardised(self, index: np.ndarray, dtype: type = np.float64) -> np.ndarray:
         result: np.ndarray = np.empty((len(index), self.n_rows), dtype)
@@ -135,17 +138,18 @@ class Inputs:
         return result
 
 
+def _run(index: np.ndarray) -> np.ndarray | slice:
+    """Consecutive positions as a slice, which spares a copy."""
+    consecutive = len(index) and (np.diff(index) == 1).all()
+    return slice(index[0], index[-1] + 1) if consecutive else index
+
+
 def _split(items: np.ndarray, size: int) -> Iterator[np.ndarray]:
     return (items[first : first + size] for first in range(0, len(items), size))
 
 
-def _means(values: np.ndarray) -> np.ndarray:
-    """The mean of each row's observed cells, or zero if it has none."""
-    means = values.mean(1)
-    gappy = np.isnan(means)
-    observed = (~np.isnan(values[gappy])).sum(1)
-    means[gappy] = np.nansum(values[gappy], axis=1) / np.maximum(observed, 1)
-    return means
+def _observed_means(values: np.ndarray) -> np.ndarray:
+    return np.nansum(values, axis=1) / np.maximum((~np.isnan(values)).sum(1), 1)
 
 
 def _deviations(values: np.ndarray, n: int) -> np.ndarray:

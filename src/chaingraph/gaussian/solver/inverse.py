@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 from scipy.linalg import LinAlgError, lapack
-from scipy.sparse.linalg import splu
+from scipy.sparse.linalg import SuperLU, splu
 
 from chaingraph.gaussian.solver import kernels
 from chaingraph.gaussian.solver.working_set import entries_of
@@ -18,14 +18,8 @@ def invert(precision: sparse.csr_array) -> tuple[np.ndarray, float]:
         return np.diag(1 / pivots), float(np.log(pivots).sum())
     if q < 200 or precision.nnz > 9 * q:  # with more edges than this the factor fills in
         return _invert_dense(precision.toarray())
-    try:
-        lu = splu(precision.T, "MMD_AT_PLUS_A", 0.0, 1, 1, {"SymmetricMode": True})
-    except RuntimeError as error:
-        raise LinAlgError(_INDEFINITE) from error
-    # Without row exchanges this is F D F', which is positive definite if and only if D is.
+    lu = factorize(precision)
     pivots, place = lu.U.diagonal(), lu.perm_c
-    if not ((pivots > 0).all() and (lu.perm_r == place).all()):
-        raise LinAlgError(_INDEFINITE)
     columns, rows, values = entries_of(lu.L.T)
     below = rows > columns
     factor = np.searchsorted(columns[below], np.arange(q + 1)), rows[below], -values[below], pivots
@@ -34,6 +28,23 @@ def invert(precision: sparse.csr_array) -> tuple[np.ndarray, float]:
         kernels.invert_rows(inverse, factor, max(end - 256, 0), end, row)
     kernels.permute(inverse, place.astype(np.int64), np.zeros(q, bool), row)
     return inverse, float(np.log(pivots).sum())
+
+
+def factorize(precision: sparse.sparray) -> SuperLU:
+    """The sparse factorisation F D F', to solve with; LinAlgError unless positive definite."""
+    try:
+        lu = splu(
+            precision.T.tocsc(),
+            permc_spec="MMD_AT_PLUS_A",
+            diag_pivot_thresh=0.0,
+            relax=1,
+            options={"SymmetricMode": True},
+        )
+    except RuntimeError as error:
+        raise LinAlgError(_INDEFINITE) from error
+    if not ((lu.U.diagonal() > 0).all() and (lu.perm_r == lu.perm_c).all()):
+        raise LinAlgError(_INDEFINITE)
+    return lu
 
 
 def _invert_dense(precision: np.ndarray) -> tuple[np.ndarray, float]:
