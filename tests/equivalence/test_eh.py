@@ -10,6 +10,9 @@ from scipy.stats import chi2
 
 import chaingraph as cg
 from chaingraph.equivalence import eh_lattice
+from chaingraph.errors import Notices
+from chaingraph.scores.undirected import deviance_test
+from chaingraph.tables.prepare import prepare_table
 from tests.oracles import coherence
 
 
@@ -88,6 +91,18 @@ def test_deviances_equal_a_general_optimiser(discrete, text):
     assert model.decomposable == nx.is_chordal(nx.Graph(list(pairs)))
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_fits_and_early_verdicts_on_a_table_with_empty_cells(seed):
+    table = ring(5, seed, discrete=True, rows=25)
+    test = deviance_test(prepare_table(table, notices=Notices()), Notices())
+    lines = [pair for pair in combinations(range(5), 2) if pair not in [(0, 2), (1, 3)]]
+    verdict = test(lines)
+    statistic, _ = coherence.log_linear_deviance(table, [table.columns[[*p]] for p in lines])
+    assert verdict.deviance == pytest.approx(statistic, abs=1e-3)
+    assert test.accepts(lines, chi2.sf(statistic + 0.01, verdict.df))
+    assert not test.accepts(lines, chi2.sf(statistic - 0.01, verdict.df))
+
+
 def test_pairs_have_no_direction():
     knowledge = cg.Knowledge([("a", "b"), ("b", "c"), ("c", "a"), ("b", "a")])
     graph = cg.eh_search(ring(4, 0), knowledge=knowledge).graph
@@ -124,6 +139,7 @@ def test_one_column():
         (ring(3, 0), {"bins": {"a": 2}}, "these are Gaussian: 'b', 'c'"),
         (ring(3, 0).eval("total = a + b"), {}, "'total'"),
         (ring(6, 0), {"bins": dict.fromkeys("abcdef", 10)}, "1,000,000 cells"),
+        (ring(5, 0, rows=5), {}, "more rows than columns"),
         (ring(12, 0), {}, "at most 11 variables"),
     ],
 )

@@ -103,6 +103,14 @@ def test_a_tree_has_one_dag_for_each_root():
         assert len(set(islice(tree.dags(), 3))) == 3
 
 
+def test_a_long_strip_of_triangles():
+    """A DAG is fixed by its first two nodes, which are any of the 2n - 3 edges, either way."""
+    for n in 4, 7, 2_000:
+        strip = from_parents(names(n), [range(max(v - 2, 0), v) for v in range(n)])
+        assert strip.count_dags() == 4 * n - 6
+        assert n > 10 or len(set(strip.dags())) == 4 * n - 6
+
+
 def test_knowledge_picks_and_orients_as_brute_force_does():
     rng = random.Random(0)
     large = [dags for dags in oracle.all_classes(5) if len(dags) > 4]

@@ -31,7 +31,6 @@ MAX_STEPS = 2_000_000
 
 _COMPARISONS_PER_STEP = 100
 _ROUNDING = 1e-12  # relative: a score that equals the threshold reaches it, however it was summed
-_ADVICE = "Use method='exact', which proves its answer."
 
 Scored = tuple[float, Dag]
 
@@ -74,8 +73,6 @@ class _Search:
         self.problem = problem
         self.n = len(problem.names)
         self.h: list[float] = problem.score.of_all_sets().tolist()
-        if not np.isfinite(self.h).all():
-            raise InputError(f"DECS needs a saturated model, and the rows are too few. {_ADVICE}")
         self.threshold = self.h[-1] if threshold is None else threshold
         self.deadline, self.advance, self.steps = deadline, advance, 0
         self.rounds: list[Round] = []
@@ -188,7 +185,7 @@ class _Search:
         if self.steps > MAX_STEPS:
             raise InputError(
                 f"DECS reached its limit of {MAX_STEPS:,} steps in round "
-                f"{len(self.rounds) + 1}: too many classes are undetermined. {_ADVICE}"
+                f"{len(self.rounds) + 1}: too many classes are undetermined. Use method='exact'."
             )
 
     def _allowed_member(self, dag: Dag) -> Dag | None:

@@ -35,8 +35,8 @@ class Graph:
     ) -> None:
         vars(self)["nodes"] = _checked_nodes(nodes)
         arrows = set(self._checked_edges("directed", directed))
-        lines = {(min(edge), max(edge)) for edge in self._checked_edges("undirected", undirected)}
-        vars(self).update(directed=tuple(sorted(arrows)), undirected=tuple(sorted(lines)))
+        self._set_edges(arrows, self._checked_edges("undirected", undirected))
+        lines = set(self.undirected)
         for a, b in self.directed:
             if (b, a) in arrows or (a, b) in lines or (b, a) in lines:
                 raise InputError(f"{a!r} and {b!r} have two edges between them; keep one.")
@@ -53,7 +53,9 @@ class Graph:
 
         Accepts a DAG, an essential graph, or one with the further arrows that knowledge forces.
         """
-        return self._with(self._essential.arrows(), self._essential.lines())
+        graph = self._with(self._essential.arrows(), self._essential.lines())
+        vars(graph).update(_pdag=self._essential, _essential=self._essential)
+        return graph
 
     def is_equivalent(self, other: "Graph") -> bool:
         """Whether two DAGs or essential graphs state the same independences."""
@@ -203,13 +205,17 @@ class Graph:
             yield self.nodes[a], self.nodes[b]
 
     def _with(self, arrows: Iterable[Pair], lines: Iterable[Pair] = ()) -> "Graph":
-        """The graph on the same nodes with these edges."""
-        names = self.nodes
-        return Graph(
-            names,
-            [(names[a], names[b]) for a, b in arrows],
-            [(names[a], names[b]) for a, b in lines],
+        """The graph on the same nodes with these edges, which are trusted."""
+        names, graph = self.nodes, object.__new__(Graph)
+        vars(graph).update(nodes=names, _index=self._index)
+        graph._set_edges(
+            [(names[a], names[b]) for a, b in arrows], [(names[a], names[b]) for a, b in lines]
         )
+        return graph
+
+    def _set_edges(self, arrows: Iterable[Edge], lines: Iterable[Edge]) -> None:
+        pairs = {(a, b) if a < b else (b, a) for a, b in lines}
+        vars(self).update(directed=tuple(sorted(arrows)), undirected=tuple(sorted(pairs)))
 
     def _aligned(self, other: "Graph") -> "Graph":
         """The other graph, with its nodes in the order of this one's."""
@@ -273,7 +279,8 @@ class Graph:
         return pdag.essential(member)
 
     def _check_class(self) -> None:
-        if len(self.undirected) not in (0, len(self._essential.lines())):
+        open_edges = len(self._essential.lines())
+        if self.undirected and len(self.undirected) != open_edges:
             raise InputError(
                 "The graph is neither a DAG nor an essential graph: it directs some edges that "
                 "its class leaves open. Call essential() for the whole class."

@@ -19,6 +19,7 @@ def count_dags(essential: Pdag) -> int:
     return prod(
         count_orientations(frozenset(component), essential.neighbours, known)
         for component in line_components(essential)
+        if len(component) > 1
     )
 
 
@@ -65,7 +66,7 @@ class CliqueTree:
         """What stays undirected just past a tree edge, and the tree edges that lead on from it."""
         separator = self.separators[start][end]
         nodes: set[int] = set()
-        exits = []
+        exits: list[Pair] = []
         stack = [(start, end)]
         while stack:
             before, here = stack.pop()
@@ -78,8 +79,11 @@ class CliqueTree:
 
 def count_orientations(nodes: Nodes, neighbours: Neighbours, known: dict[Nodes, int]) -> int:
     """The DAGs with no unshielded collider on a connected chordal graph."""
-    if all(len(neighbours[node] & nodes) == len(nodes) - 1 for node in nodes):
+    degrees = sum(len(neighbours[node] & nodes) for node in nodes)
+    if degrees == len(nodes) * (len(nodes) - 1):
         return factorial(len(nodes))
+    if degrees == 2 * (len(nodes) - 1):  # a tree has one DAG for each root
+        return len(nodes)
     if nodes in known:
         return known[nodes]
     tree = CliqueTree(nodes, neighbours)

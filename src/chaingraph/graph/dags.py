@@ -15,7 +15,7 @@ Dag = tuple[tuple[int, ...], ...]
 
 
 def from_parents(names: Sequence[str], dag: Sequence[Sequence[int]]) -> Graph:
-    return Graph(names, [(names[a], names[b]) for b, parents in enumerate(dag) for a in parents])
+    return Graph(names)._with((a, b) for b, parents in enumerate(dag) for a in parents)
 
 
 def to_parents(graph: Graph) -> Dag:

@@ -97,7 +97,7 @@ def extension(graph: Pdag) -> Parents | None:
             for other in around:
                 rest.children[other].discard(node)
                 rest.neighbours[other].discard(node)
-            queue.extend(around - waiting)
+            queue.extend(sorted(around - waiting))
             waiting |= around
     return dict(reversed(sinks.items())) if len(sinks) == n_nodes else None
 

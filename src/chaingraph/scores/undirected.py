@@ -181,6 +181,11 @@ class CovarianceTest(DevianceTest):
 def deviance_test(dataset: Dataset, notices: Notices) -> DevianceTest:
     shape = [len(levels) for levels in dataset.levels if levels is not None]
     if not shape:
+        if dataset.n_samples <= len(dataset.names):
+            raise InputError(
+                f"A deviance needs more rows than columns, and there are {dataset.n_samples} rows "
+                f"of {len(dataset.names)}. Choose fewer columns, or use GraphicalLasso."
+            )
         return CovarianceTest(gaussian_bic(dataset, 1.0, None).matrix, dataset.n_samples)
     if len(shape) < len(dataset.names):
         numeric = listing(name for name, kind in dataset.column_types.items() if kind == "gaussian")
