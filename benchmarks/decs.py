@@ -29,14 +29,18 @@ def decs_rows(tables: dict[str, pd.DataFrame], sizes: list[int]) -> Iterator[lis
 def eh_rows(tables: dict[str, pd.DataFrame], sizes: list[int]) -> Iterator[list[object]]:
     for name, table in tables.items():
         for size in sizes:
-            result, seconds = timed(partial(cg.eh_search, table.iloc[:, :size]))
-            yield [name, size, f"{seconds:.2f}", result.n_tested, len(result.models)]
+            try:
+                result, seconds = timed(partial(cg.eh_search, table.iloc[:, :size]))
+            except cg.InputError as refusal:
+                yield [name, size, "", refusal, ""]
+            else:
+                yield [name, size, f"{seconds:.2f}", result.n_tested, len(result.models)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--variables", type=int, nargs="+", default=[8, 11])
-    parser.add_argument("--eh-variables", type=int, nargs="*", default=[8])
+    parser.add_argument("--eh-variables", type=int, nargs="*", default=[6, 8])
     parser.add_argument("--data", type=Path, default=Path("../shared/data/tables"))
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", cg.DataWarning)
