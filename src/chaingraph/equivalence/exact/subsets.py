@@ -46,6 +46,19 @@ class _Listing(NamedTuple):
         return slack
 
 
+class _Backward(NamedTuple):
+    """The pass from the other end, over the DAGs that score at least ``threshold``."""
+
+    optima: np.ndarray
+    completions: np.ndarray  # the most that the variables outside each set can add
+    passed: np.ndarray  # whether such a DAG passes through each block
+    threshold: float
+    parents: np.ndarray
+    scores: np.ndarray
+    ends: np.ndarray
+    totals: np.ndarray  # the best score of a DAG that uses each family
+
+
 def solve_subsets(
     h: np.ndarray, allowed: Allowed, least_slack: float, advance: Advance
 ) -> tuple[np.ndarray, Families]:
@@ -100,13 +113,13 @@ def tightened(optima: np.ndarray, families: Families, width: float, advance: Adv
     completions, totals = np.full(len(optima), -np.inf), np.full(len(order), -np.inf)
     completions[-1] = 0
     passed, tables = np.zeros(1 << (n - low), bool), _tables(low)
+    state = _Backward(
+        optima, completions, passed, optima[-1] - width, parents, scores, ends, totals
+    )
     for high in reversed(range(len(passed))):
-        _complete_block(
-            high, low, n, optima, completions, passed, optima[-1] - width, parents, scores, ends,
-            totals, tables,
-        )  # fmt: skip
+        _complete_block(high, low, n, state, tables)
         advance(0)
-    used = totals >= optima[-1] - width
+    used = totals >= state.threshold
     children = families.children[order[used]]
     return Families(children, parents[used], scores[used], optima[-1] - totals[used], width)
 
@@ -227,24 +240,9 @@ def _add_low_sinks(optima: np.ndarray, tables: np.ndarray, low: int) -> None:
 
 
 @njit(cache=True, nogil=True)
-def _complete_block(
-    high: int,
-    low: int,
-    n: int,
-    optima: np.ndarray,
-    completions: np.ndarray,
-    passed: np.ndarray,
-    threshold: float,
-    parents: np.ndarray,
-    scores: np.ndarray,
-    ends: np.ndarray,
-    totals: np.ndarray,
-    tables: np.ndarray,
-) -> None:
-    """The best score that the variables outside each set can add, if the whole reaches threshold.
-
-    ``totals`` takes, for each family, the best score of a DAG that uses it.
-    """
+def _complete_block(high: int, low: int, n: int, state: _Backward, tables: np.ndarray) -> None:
+    """Finish the completions of the sets with these high bits, and credit the families used."""
+    optima, completions, passed, threshold, parents, scores, ends, _ = state
     base, size = high << low, 1 << low
     own, before, spare = completions[base:], optima[base:], tables[low + 2]
     passed[high] = high == len(passed) - 1
@@ -260,20 +258,7 @@ def _complete_block(
             for i in range(size):
                 if before[i] + best[i] + after[i] >= threshold:
                     own[i], passed[high] = max(own[i], best[i] + after[i]), True
-            _credit(
-                high,
-                low,
-                v,
-                n,
-                optima,
-                completions,
-                threshold,
-                parents,
-                scores,
-                ends,
-                totals,
-                tables,
-            )
+            _credit(high, low, v, n, state, tables)
     if not passed[high]:
         return
     for i in range(size - 1, 0, -1):
@@ -282,27 +267,13 @@ def _complete_block(
             if rest < i and before[rest] + tables[v, rest] + own[i] >= threshold:
                 own[rest] = max(own[rest], tables[v, rest] + own[i])
     for v in range(low):
-        _credit(
-            high, low, v, n, optima, completions, threshold, parents, scores, ends, totals, tables
-        )
+        _credit(high, low, v, n, state, tables)
 
 
 @register_jitable
-def _credit(
-    high: int,
-    low: int,
-    v: int,
-    n: int,
-    optima: np.ndarray,
-    completions: np.ndarray,
-    threshold: float,
-    parents: np.ndarray,
-    scores: np.ndarray,
-    ends: np.ndarray,
-    totals: np.ndarray,
-    tables: np.ndarray,
-) -> None:
+def _credit(high: int, low: int, v: int, n: int, state: _Backward, tables: np.ndarray) -> None:
     """Credit each family of v with the best of the rest of a DAG that adds v in this block."""
+    optima, completions, _, threshold, parents, scores, ends, totals = state
     last, rest, any_near = (1 << low) - 1, tables[low + 1], False
     for i in range(last + 1):
         left = high << low | i
