@@ -1,5 +1,7 @@
 """Greedy equivalence search: Chickering's two phases, or XGES with its extended search."""
 
+from math import inf
+
 import numpy as np
 
 from chaingraph import progress
@@ -16,6 +18,10 @@ from chaingraph.equivalence.problem import Found, Problem
 
 _ALL_KINDS = DELETE, REVERSE, INSERT
 _NO_TRIALS = np.zeros((0, 2), np.int64)
+_CHEAP_WORK = 10 * QUOTA
+_MOST_WORK = (
+    200 * QUOTA
+)  # of the extended search, which on a dense graph goes on finding small gains
 
 
 def ges_search(
@@ -50,20 +56,33 @@ class _Search:
         self._graph = empty_structure(problem.constraints, self.trail.parents, self.trail.touched)
         self._best = no_operators(problem.constraints, row_width(problem))
 
-    def run(self, kinds: tuple[int, ...], trials: np.ndarray = _NO_TRIALS) -> np.ndarray:
+    def run(
+        self, kinds: tuple[int, ...], trials: np.ndarray = _NO_TRIALS, end: float = inf
+    ) -> np.ndarray:
         """Climb by these kinds of operator, make the trials, and return what each gained."""
         state = self._graph, self._best, self.families, self.trail, np.array(kinds, np.int64)
         gains, done, made = np.zeros(len(trials)), 0, -1
         while (made < 0 or done < len(trials)) and not self.budget.spent():
             made = advance(*state, trials[done:], gains[done:], QUOTA)
             done += max(made, 0)
+            if self.families.work[0] >= end:
+                break
         return gains
 
     def extend(self) -> None:
-        n = len(self.trail.parents)
-        while not self.budget.spent():
+        """Force each deletion, and each variable's isolation, keeping what ends higher.
+
+        After a gain the trials are made again: all of them while that is cheap, and later those
+        at the families that changed.
+        """
+        work, n = self.families.work, len(self.trail.parents)
+        start, before = work[0], None
+        while work[0] - start < _MOST_WORK and not self.budget.spent():
             dag = rows.as_dag(self.trail.kept_parents)
-            trials = [(a, b) for b in range(n) for a in (*dag[b], b)]
-            gains = self.run(_ALL_KINDS, np.array(trials, np.int64))
-            if gains.max() <= self.families.least_gain:
+            everywhere = before is None or work[0] - start < _CHEAP_WORK
+            heads = [b for b in range(n) if everywhere or (before and dag[b] != before[b])]
+            trials = np.array([(a, b) for b in heads for a in (*dag[b], b)], np.int64)
+            gains = self.run(_ALL_KINDS, trials.reshape(-1, 2), start + _MOST_WORK)
+            if gains.max(initial=0) <= self.families.least_gain:
                 return
+            before = dag

@@ -4,14 +4,19 @@ from dataclasses import replace
 
 from chaingraph.equivalence.problem import Problem
 from chaingraph.errors import InputError
+from chaingraph.scores.counts import CountScore
 
 MAX_VARIABLES = 10_000  # both searches hold several square matrices
 MAX_PARENTS = 64  # unless the knowledge requires more
-_MOST_FOR_ORDER = 100
+MOST_LISTED_VARIABLES = 63  # a listed parent set is a bit mask
+_MOST_CONTINUOUS_FOR_ORDER = 40
 
 
 def choose_heuristic(problem: Problem) -> str:
-    return "order" if len(problem.names) <= _MOST_FOR_ORDER else "ges"
+    """The order search scores higher on few variables, and XGES is far quicker on many."""
+    discrete = isinstance(problem.score, CountScore)
+    most = MOST_LISTED_VARIABLES if discrete else _MOST_CONTINUOUS_FOR_ORDER
+    return "order" if len(problem.names) <= most else "ges"
 
 
 def within_limits(problem: Problem) -> Problem:

@@ -19,6 +19,7 @@ from chaingraph.graph.dags import class_key
 # A large model has astronomically many classes within any Bayes factor. At most this many are
 # listed, divided by the number of variables.
 _CLASSES_IN_WINDOW = 20_000
+_CLIMB = 10  # further classes taken, where neighbours prove better than the classes before them
 _GRACE_SECONDS = 0.5  # to find runners-up after the search was stopped
 
 
@@ -40,10 +41,11 @@ def ranked(
     neighbours = Neighbours(families, problem.constraints, min(wanted, len(problem.names)))
     scores: dict[Dag, float] = {}
     with grace:
-        best = met[0][0]
-        for score, dag in islice(_best_first(met, neighbours, ceiling, grace), wanted):
-            scores[dag], best = score, max(best, score)
-            if window is not None and len(scores) > 1 and score < best - window:
+        for score, dag in islice(_best_first(met, neighbours, ceiling, grace), wanted + _CLIMB):
+            scores[dag] = score
+            if len(scores) >= wanted and sum(other >= score for other in scores.values()) >= wanted:
+                break
+            if window is not None and score < max(scores.values()) - window:
                 break
     first = met[0][1]
     local = cache(problem.score.local)
@@ -51,7 +53,7 @@ def ranked(
     dags = sorted(exact, key=lambda dag: (not keep_first or dag != first, -exact[dag]))
     if window is not None:
         dags = [dag for dag in dags if exact[dag] >= exact[dags[0]] - window]
-    return Found(tuple(dags), budget.stopped or grace.stopped)
+    return Found(tuple(dags[:wanted]), budget.stopped or grace.stopped)
 
 
 def _best_first(

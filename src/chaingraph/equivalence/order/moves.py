@@ -16,6 +16,10 @@ from chaingraph.equivalence.heuristic.families import Families
 from chaingraph.equivalence.heuristic.trail import Trail, keep, meet
 from chaingraph.equivalence.order.parents import Choice, refit
 
+_MOST_SHAKEN = 10  # variables moved by one restart
+_TOLERANCE = 3.0  # of score: lets the search cross shallow valleys
+_REACH = 8  # a slide ends after this many changes of family without a gain
+
 
 class Order(NamedTuple):
     """``sequence[i]`` has the place 2 i, which leaves a place between for a variable on trial."""
@@ -26,7 +30,6 @@ class Order(NamedTuple):
     unfitted: np.ndarray
     unsettled: np.ndarray  # it may have a better place
     trial: np.ndarray  # two rows
-    reach: int  # a slide ends after this many changes of family without a gain
     random: np.ndarray  # the generator's state
     behind: np.ndarray  # how far the DAG kept is below the best since the last new order
 
@@ -38,23 +41,21 @@ def advance(
     families: Families,
     trail: Trail,
     restarts: int,
-    shaken: int,
-    tolerance: float,
     quota: int,
 ) -> int:
     """Settle the order, then restart until about ``quota`` work is done.
 
-    A restart is kept unless it ends more than ``tolerance`` below the best. Returns how many
+    A restart is kept unless it ends more than ``_TOLERANCE`` below the best. Returns how many
     were made, or -1 if the order is not yet settled.
     """
     end = families.work[0] + quota
     for restart in range(restarts + 1):
         if restart > 0:
-            _shake(order, choice, families, trail, shaken)
+            _shake(order, choice, families, trail)
         limit = families.work[0] + TRIAL_QUOTAS * quota if restart > 0 else end
         settled = _settle(order, choice, families, trail, limit)
         gain = meet(trail, families)
-        if restart == 0 or gain - order.behind[0] > -tolerance:
+        if restart == 0 or gain - order.behind[0] > -_TOLERANCE:
             order.behind[0] = max(order.behind[0] - gain, 0.0)
             keep(trail)
             for i in range(len(order.sequence)):
@@ -134,7 +135,7 @@ def _slide(
     while index != last:
         u = sequence[index + step]
         if own_matters[u] or order.matters[u, v]:
-            if choice.required[u, v] or choice.required[v, u] or changes == order.reach:
+            if choice.required[u, v] or choice.required[v, u] or changes == _REACH:
                 break
             changes += 1
             place[v] = place[u] + step
@@ -185,12 +186,12 @@ def _adopt(
 
 
 @inlined
-def _shake(order: Order, choice: Choice, families: Families, trail: Trail, most: int) -> None:
+def _shake(order: Order, choice: Choice, families: Families, trail: Trail) -> None:
     """Send a few variables, met on a random walk along the edges, to random places."""
     n = len(order.sequence)
     _fit(order, choice, families, trail, 1 << 62)
     v = _below(order, n)
-    for _ in range(2 + _below(order, most - 1)):
+    for _ in range(2 + _below(order, _MOST_SHAKEN - 1)):
         following, edges = _below(order, n), 0
         for u in range(n):
             for i in range(1, trail.kept_parents[u, 0] + 1):

@@ -7,6 +7,7 @@ import numpy as np
 from chaingraph.equivalence.heuristic import rows
 from chaingraph.equivalence.heuristic.compiled import helper, inlined
 from chaingraph.equivalence.heuristic.families import Families, look_up
+from chaingraph.equivalence.order.listing import Listing
 
 
 class Choice(NamedTuple):
@@ -17,6 +18,7 @@ class Choice(NamedTuple):
     forbidden: np.ndarray  # [y, x]
     max_parents: int
     exchange_from: int  # a family of this many parents also tries one in place of another
+    listing: Listing
     smaller: np.ndarray
 
 
@@ -49,7 +51,7 @@ def refit(
                     other, x = _best_addition(choice, families, y, choice.smaller, score, matters)
                     if other > gain:
                         gain, added, lost = other, x, np.int64(family[i])
-        if added < 0 and lost < 0:
+        if added < 0 and lost < 0 and not _take_listed(choice, y, family, score + gain, matters):
             return score
         if lost >= 0:
             rows.remove(family, lost)
@@ -79,3 +81,29 @@ def _best_addition(
                 if gain > best and choice.place[x] < choice.place[y]:
                     best, added = gain, x
     return best, added
+
+
+@helper
+def _take_listed(
+    choice: Choice, y: int, family: np.ndarray, to_beat: float, matters: np.ndarray
+) -> bool:
+    """Take the best listed parent set that comes before y, if it scores above ``to_beat``."""
+    listing = choice.listing
+    if listing.first[y] == listing.first[y + 1]:
+        return False
+    later, lacking = 0, 0
+    for x in range(len(matters)):
+        later |= np.int64(choice.place[x] > choice.place[y]) << x
+    for i in range(listing.first[y], listing.first[y + 1]):
+        if listing.scores[i] <= to_beat:
+            break
+        lacking |= listing.masks[i] & later
+        if not listing.masks[i] & later:
+            family[0] = 0
+            for x in range(len(matters)):
+                if listing.masks[i] >> x & 1:
+                    rows.insert(family, x)
+            return True
+    for x in range(len(matters)):
+        matters[x] |= lacking >> x & 1 != 0
+    return False
