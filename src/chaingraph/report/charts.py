@@ -145,6 +145,9 @@ def draw_paths(canvas: Canvas, paths: Mapping[str, pd.DataFrame], select: str) -
                 markeredgewidth=0,
                 label="tried",
             )
+            if select != "stars":
+                lowest = path.groupby(x)[y].min()
+                ax.plot(lowest.index, lowest, color=style.BLUE, linewidth=0.8, alpha=0.6)
             ax.plot(
                 chosen[x], chosen[y], "D", color=style.VERMILION, markersize=5.5, label="chosen"
             )

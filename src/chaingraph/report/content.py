@@ -24,6 +24,14 @@ class Overview:
     notices: tuple[str, ...] | None = None
     meaning: tuple[str, ...] = ()
 
+    @property
+    def settings_given(self) -> dict[str, object]:
+        return {
+            name: "a matrix" if getattr(value, "shape", ()) else value
+            for name, value in self.settings.items()
+            if value is not None and not (isinstance(value, tuple | list) and len(value) == 0)
+        }
+
 
 @dataclass(frozen=True)
 class Picture:

@@ -1,5 +1,7 @@
 """The interactive network: Bokeh's plot and the data that ``assets/explorer.js`` draws in it."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -15,7 +17,7 @@ def explorer_section(network: Network) -> Section:
     shown = network.strongest(MOST_EDGES)
     text = (
         "Click a variable or a module to open it, drag to move, and scroll with Ctrl to zoom. "
-        "The table below follows the picture."
+        "The table follows."
     )
     if len(shown.edges) < len(network.edges):
         text += (
@@ -63,9 +65,7 @@ def _empty_plot() -> object:
     from bokeh import events, models
     from bokeh.embed import json_item
 
-    def layer(
-        name: str, glyph: type[models.Glyph], fields: dict[str, str], **fixed: object
-    ) -> object:
+    def layer(name: str, glyph: Any, fields: dict[str, str], **fixed: object) -> Any:
         source = models.ColumnDataSource(
             {c: [] for c in [*fields.values(), "tip", "detail"]}, name=name
         )
@@ -73,8 +73,8 @@ def _empty_plot() -> object:
 
     plot = models.Plot(
         name="plot",
-        x_range=models.Range1d(0, 1),
-        y_range=models.Range1d(0, 1),
+        x_range=models.Range1d(start=0, end=1),
+        y_range=models.Range1d(start=0, end=1),
         sizing_mode="stretch_both",
         min_border=0,
         outline_line_color=None,

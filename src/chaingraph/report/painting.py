@@ -98,7 +98,7 @@ def paint(ax: Axes, network: Network, sketch: Sketch, styles: pd.DataFrame) -> N
         ax.add_artist(_ScaledText(label, ax))
     low, high = sketch.bounds
     # A small graph in large axes keeps near its natural size.
-    room = ax.get_window_extent().size * 72 / ax.figure.dpi
+    room = np.array(ax.get_window_extent().size) * 72 / ax.figure.dpi
     centre, half = (low + high) / 2, np.maximum(high - low, room / 1.05) / 2
     ax.set_xlim(centre[0] - half[0], centre[0] + half[0])
     ax.set_ylim(centre[1] - half[1], centre[1] + half[1])
@@ -110,7 +110,9 @@ def _paint_nodes(ax: Axes, network: Network, sketch: Sketch) -> None:
     fills, outlines = np.array([style.layer_colours(k) for k in network.nodes["tint"]]).T
     boxed = sketch.boxed
     boxes = [
-        FancyBboxPatch(point - half, *(2 * half), boxstyle="round,pad=0,rounding_size=3")
+        FancyBboxPatch(
+            point - half, 2 * half[0], 2 * half[1], boxstyle="round,pad=0,rounding_size=3"
+        )
         for point, half in zip(sketch.points[boxed], sketch.halves[boxed], strict=True)
     ]
     ax.add_collection(

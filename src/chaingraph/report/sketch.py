@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -19,7 +20,7 @@ class Label:
     x: float
     y: float
     size: float
-    align: str = "center"
+    align: Literal["left", "center", "right"] = "center"
     angle: float = 0.0
     bold: bool = False
     halo: bool = False
@@ -89,7 +90,7 @@ def _ring(network: Network) -> Sketch:
     for text, (x, y), angle in zip(network.nodes["label"], outward, angles, strict=True):
         turn = np.degrees(angle) + (0 if x > 0 else 180) if n > 16 else 0.0
         place = (radius + 8) * x, (radius + 8) * y
-        side = "left" if x > 0 else "right"
+        side: Literal["left", "right"] = "left" if x > 0 else "right"
         labels.append(Label(style.shortened(text), *place, style.FONT_SIZE - 0.5, side, turn))
     return Sketch(
         radius * outward, np.full((n, 2), 3.2), np.zeros(n, dtype=bool), list(curves), labels

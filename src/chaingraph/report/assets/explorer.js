@@ -104,6 +104,7 @@ class Explorer {
         ...this.toData(label), text: shortened(label.node.label), halo: label.boxed ? 0 : 0.8, style: "normal" })),
       ...scene.titles.map((title) => ({
         ...this.toData(title), text: this.network.layers[title.layer], halo: 0.9, style: "bold" })),
+      ...(this.view.nodes.length ? [] : [{ x: 0.5, y: 0.8, text: "Nothing to show", halo: 0, style: "normal" }]),
     ].filter((label) => label.text));
     element("status").textContent = this.view.status
       + (scene.undrawn ? ` Zoom in to draw ${counted(scene.undrawn, "weaker edge")}.` : "");
@@ -120,14 +121,21 @@ class Explorer {
     source.data = columnsOf(rows, Object.keys(source.data));
   }
 
+  // From 0 to 1. A few direct effects far above 1 must not make all other edges thin.
+  emphasis({ weight, count }) {
+    const heaviest = Math.abs(this.view.edges[0].weight) || 1;
+    if (count) return Math.sqrt(weight / heaviest);
+    if (this.network.measure === "weight") return Math.min(Math.abs(weight) / Math.min(heaviest, 1), 1);
+    return this.network.measure ? 0.4 * weight ** 3 : 0.2;
+  }
+
   line(edge) {
-    const { colours, network, view, scene } = this;
+    const { colours, network, scene } = this;
     const pixels = scene.curve(edge);
     const [before, tip] = pixels.slice(-2);
     const heading = Math.atan2(tip.y - before.y, tip.x - before.x);
     const crowding = Math.max(0.45, Math.min(1, 13 / Math.sqrt(scene.edges.length)));
-    const full = Math.min(Math.abs(view.edges[0].weight) || 1, edge.count ? Infinity : 1);
-    const share = network.measure || edge.count ? Math.min(Math.abs(edge.weight) / full, 1) ** (edge.count ? 0.5 : 1) : 0.2;
+    const share = this.emphasis(edge);
     const thickness = Math.sqrt(crowding) * (1 + 2.4 * share);
     const size = 6 * crowding + 1.3 * thickness;
     const head = { x: tip.x - 0.6 * size * Math.cos(heading), y: tip.y - 0.6 * size * Math.sin(heading) };
@@ -172,7 +180,6 @@ class Explorer {
     if (over === this.pointed) return;
     this.pointed = over;
     this.paintEdges();
-    
     element("plot").style.cursor = over ? "pointer" : "";
   }
 

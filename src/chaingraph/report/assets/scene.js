@@ -34,6 +34,7 @@ function arrange(view, layerCount) {
   for (const band of bands) {
     band.x = (left + band.share / 2) / total;
     left += band.share;
+    band.room = (left < total - 1e-9 ? 0.7 : 0.49) * band.share / total;
     const across = band.cloud ? (band.share - 0.45) / total : 0;
     const [us, vs] = ["u", "v"].map((key) => rescale(band.nodes.map((node) => node[key] ?? 0)));
     const width = band.few ? Math.max(...band.nodes.map((node) => textWidth(shortened(node.label)))) + 16 : 0;
@@ -85,7 +86,7 @@ class Scene {
     const nodes = this.undrawn ? new Set([...boxes, ...this.edges.flatMap(endsOf)]) : view.nodes;
     this.spots = new Map([...nodes].map((node) => {
       const place = arrangement.places.get(node);
-      return [node, { ...place, ...toPixels(place), node }];
+      return [node, { ...place, ...toPixels(place), node, room: Math.max(width * (place.band?.room ?? 0), place.width / 2 + 30) }];
     }));
     this.visible = [...this.spots.values()].filter(inside);
     const size = Math.max(4, Math.min(9, 130 / Math.sqrt(this.visible.length + 1)));
@@ -122,7 +123,7 @@ class Scene {
   }
 
   static arc(a, b) {
-    const bulge = 70 * Math.tanh(Math.abs(b.y - a.y) ** 0.6 / 28);
+    const bulge = Math.min(a.room - a.width / 2, 170) * Math.tanh(Math.abs(b.y - a.y) ** 0.7 / 70);
     return Array.from({ length: 21 }, (_, i) => ({
       x: a.x + a.width / 2 + bulge * Math.sin((Math.PI * i) / 20),
       y: a.y + ((b.y - a.y) * (1 - Math.cos((Math.PI * i) / 20))) / 2,

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -31,9 +31,9 @@ _SUBJECTS = {
 }
 
 
-_PREVIEW_EDGES, _PREVIEW_UNWEIGHTED = 45, 3_000
+_PREVIEW_EDGES, _PREVIEW_UNWEIGHTED = 32, 3_000
 
-Labels = str | Mapping[str, str] | pd.Series | None
+Labels: TypeAlias = str | Mapping[str, str] | pd.Series | None
 """A chain graph's annotation column, or the text to show for each name."""
 
 

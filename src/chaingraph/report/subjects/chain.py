@@ -73,7 +73,7 @@ class ChainSubject(FittedSubject):
             f"{' → '.join(model.summary_)}: {self.edge_counts}.",
             tuple(verdicts),
             read,
-            self.settings,
+            model.get_params(),
             model.notices,
             meaning,
         )

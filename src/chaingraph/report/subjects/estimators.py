@@ -29,14 +29,6 @@ class FittedSubject(Subject):
         super().__init__(result, label)
 
     @property
-    def settings(self) -> dict[str, object]:
-        return {
-            name: "a matrix" if hasattr(value, "shape") and value.shape else value
-            for name, value in self.result.get_params().items()
-            if value is not None and not (isinstance(value, tuple | list) and len(value) == 0)
-        }
-
-    @property
     def edge_counts(self) -> str:
         arrows = int(self.network.edges["arrow"].sum())
         return (
@@ -61,7 +53,7 @@ class EstimatorSubject(FittedSubject):
                 (self.network.layers[k] or "variables").capitalize(): f"{n:,}"
                 for k, n in sizes.items()
             },
-            settings=self.settings,
+            settings=fit.get_params(),
             notices=fit.notices,
             meaning=wording.UNDIRECTED_MEANING if alone else wording.CHAIN_MEANING,
         )

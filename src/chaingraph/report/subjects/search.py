@@ -30,7 +30,7 @@ def what_was_read(n_samples: int, column_types: Mapping[str, str]) -> dict[str, 
     read = {"Samples": f"{n_samples:,}"}
     for kind in dict.fromkeys(column_types.values()):
         names = [name for name, its in column_types.items() if its == kind]
-        read[f"{kind.capitalize()} ({len(names):,})"] = wording.joined(names, 40)
+        read[f"{kind.capitalize()} ({len(names):,})"] = wording.joined(names, 24)
     return read
 
 
