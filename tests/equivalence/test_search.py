@@ -58,6 +58,14 @@ def test_auto_says_when_it_cannot_prove_and_when_bic_overfits():
     assert "bic_multiplier=2" in result.notices[1]
 
 
+def test_auto_falls_back_when_exact_search_outgrows_its_memory(monkeypatch):
+    monkeypatch.setattr("chaingraph.equivalence.exact.subsets.MAX_FAMILIES", 10)
+    data = dag_problem("gaussian", 12)[0]
+    assert "auto chose" in cg.search(data).notices[0]
+    with pytest.raises(cg.InputError, match="so densely"):
+        cg.search(data, method="exact")
+
+
 @pytest.mark.parametrize(("method", "variables"), [("exact", 22), ("decs", 10), ("order", 22)])
 def test_a_spent_budget_still_returns_a_class_and_says_so(method, variables):
     result = cg.search(dag_problem("gaussian", variables)[0], method=method, time_limit=1e-9)

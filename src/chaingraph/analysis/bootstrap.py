@@ -1,6 +1,5 @@
 """The bootstrap strength and direction of edges (Friedman, Goldszmidt and Wyner 1999)."""
 
-import time
 from collections import Counter
 from dataclasses import dataclass, replace
 
@@ -23,10 +22,6 @@ class _Job:
     dataset: Dataset
     options: Options
     method: str
-
-    def __sizeof__(self) -> int:
-        """joblib's Dask backend sends an argument just once only if it looks large."""
-        return sum(column.nbytes for column in self.dataset.columns)
 
 
 def bootstrap_edges(
@@ -54,8 +49,7 @@ def bootstrap_edges(
 
 def _search_resample(job: _Job, seed: np.random.SeedSequence) -> Graph | str:
     """The best class, or why there is none: a rare value can be absent from a resample."""
-    dataset, limit = job.dataset, job.options.time_limit
-    m = dataset.n_samples
+    dataset, m = job.dataset, job.dataset.n_samples
     counts = np.random.default_rng(seed).multinomial(m, dataset.counts / m)
     columns = tuple(column[counts > 0] for column in dataset.columns)
     resample = replace(dataset, columns=columns, counts=counts[counts > 0])
@@ -65,9 +59,7 @@ def _search_resample(job: _Job, seed: np.random.SeedSequence) -> Graph | str:
     try:
         problem = job.options.problem(resample)
         with progress.shown_by(progress.silent):
-            found, _ = run_method(
-                problem, job.method, job.options, limit and time.monotonic() + limit
-            )
+            found, _ = run_method(problem, job.method, job.options)
     except InputError as error:
         return str(error)
     if found.stopped == "interrupted":

@@ -15,7 +15,7 @@ from chaingraph.tables.prepare import prepare_table
 if TYPE_CHECKING:
     from chaingraph.gaussian.chain import GaussianChainGraph
 
-_STABLE = 0.6  # the lowest threshold that Meinshausen and Buhlmann recommend
+STABLE = 0.6  # the lowest threshold that Meinshausen and Buhlmann recommend
 _AGREED_DIRECTION = 0.75
 
 
@@ -47,7 +47,7 @@ class Stability:
     @property
     def graph(self) -> Graph:
         """The edges of strength 0.6 or more. They need not form an equivalence class."""
-        edges = self.edges(min_strength=_STABLE)
+        edges = self.edges(min_strength=STABLE)
         ends = [
             edges[f"{end}_layer"] + ":" + edges[end] if f"{end}_layer" in edges else edges[end]
             for end in ("source", "target")

@@ -3,24 +3,22 @@
 An edge's strength is the largest share of half-samples that select it at any penalty on the path.
 """
 
-from dataclasses import replace
+from math import sqrt
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from chaingraph.errors import InputError, Notices
 from chaingraph.gaussian.chain import GaussianChainGraph
 from chaingraph.gaussian.fitting import subsamples
 from chaingraph.gaussian.fitting.data import KINDS, ChainData
-from chaingraph.gaussian.fitting.layer import edge_keys
 from chaingraph.gaussian.fitting.pool import cores, over_resamples
 from chaingraph.gaussian.fitting.prepare import prepare
-from chaingraph.gaussian.selection.common import light_penalties
 from chaingraph.gaussian.solver.problem import Penalty
 
-# Times the light penalty, the size of chance correlations, which halving raises by sqrt(2).
-_PATH = (4.0, 2.8, 2.0, 1.4)
+_PATH = (3.0, 2.0, 1.4, 1.0)
 _OF_A_SINGLE_FIT = ("select", "folds", "n_jobs", "random_state")
 
 
@@ -54,23 +52,23 @@ def select_stable_edges(
     return nodes, settings | {"random_state": random_state}, edges.reset_index(drop=True)
 
 
-def _path(data: ChainData, name: str, light: Penalty) -> list[Penalty]:
-    """A penalty that is given stays as it is."""
-    kinds = data.plans[name].open_kinds
-    return [
-        replace(light, **{kind: getattr(light, kind) * factor for kind in kinds})
-        for factor in (_PATH if kinds else [1.0])
-    ]
+def _path(data: ChainData, name: str) -> list[Penalty]:
+    """Down to the penalty that about one chance correlation of the whole sample exceeds.
+
+    A lighter one would let the halves agree on the sample's accidents. A given penalty stays.
+    """
+    plan, n = data.plans[name], data.n_observed(name)
+    directed, undirected = (-ndtri(0.5 / max(plan.possible(kind), 20)) / sqrt(n) for kind in KINDS)
+    if data.regression:
+        directed *= 2  # the slopes of MRCE's coefficients are multiplied by the precision matrix
+    factors = _PATH if plan.open_kinds else [1.0]
+    return [plan.penalty(directed * factor, undirected * factor) for factor in factors]
 
 
 def _fit_half(data: ChainData, rows: np.ndarray) -> dict[str, list[dict[str, np.ndarray]]]:
-    paths = {name: _path(data, name, light) for name, light in light_penalties(data).items()}
-    part = data.take(rows)
-    under = subsamples.anchor(part, {name: path[-1] for name, path in paths.items()}, None)
-    return {
-        name: [{kind: edge_keys(fit.solution, kind) for kind in KINDS} for fit in fits]
-        for name, fits in subsamples.along_paths(part, under, paths).items()
-    }
+    paths = {name: _path(data, name) for name in data.plans}
+    lightest = {name: path[-1] for name, path in paths.items()}
+    return subsamples.edges_along(data, rows, lightest, paths)
 
 
 def _tally(data: ChainData, name: str, kind: str, found: list[list[np.ndarray]]) -> pd.DataFrame:

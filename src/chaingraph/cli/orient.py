@@ -20,9 +20,7 @@ def orient(
     ],
     module: Annotated[
         str,
-        typer.Option(
-            help="A number in modules.csv, one of its genes, or a list A,B,C.", metavar="M"
-        ),
+        typer.Option(help="A number in modules.csv, one of its genes, or A,B,C.", metavar="M"),
     ],
     output: OutputFlags,
     reading: ReadingFlags,
@@ -37,6 +35,7 @@ def orient(
 ) -> None:
     """Rank hypotheses on the directions inside a module, using the markers that act on it."""
     import chaingraph as cg
+    from chaingraph.report.subjects.chain import symbols
 
     fitted, saved = load_model(model)
     files, names = layer_files(layers, fitted.columns_), values.names([module])
@@ -54,4 +53,4 @@ def orient(
     )
     output.show(partial(search_summary.show, result), partial(search_summary.document, result))
     if output.out:
-        output.write(result, result.models[0].oriented, search_tables(result))
+        output.write(result, result.models[0].oriented, search_tables(result), symbols(fitted))

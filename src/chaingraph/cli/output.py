@@ -71,7 +71,11 @@ class OutputFlags:
                 write_csv(table, self.out / f"{name}.csv", index=table.index.name is not None)
 
     def write(
-        self, result: Any, graph: "Graph | None", tables: Mapping[str, "pd.DataFrame"]
+        self,
+        result: Any,
+        graph: "Graph | None",
+        tables: Mapping[str, "pd.DataFrame"],
+        label: Any = None,
     ) -> None:
         """Save the result first, so that nothing is lost if a later file fails."""
         from chaingraph import progress, save, write_report
@@ -83,7 +87,7 @@ class OutputFlags:
             self.write_tables(tables)
             if graph is not None:
                 self._export(self.out, graph)
-            write_report(result, self.out / "report.html")
+            write_report(result, self.out / "report.html", label=label)
         terminal.tell(f"Wrote {self.out / 'report.html'}, with edges.csv and the rest beside it.")
 
     def _export(self, out: Path, graph: "Graph") -> None:

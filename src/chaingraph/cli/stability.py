@@ -69,10 +69,12 @@ def stability(
 
 
 def _show(result: "Stability") -> None:
+    from chaingraph.analysis.resampling import STABLE
+
     edges, stable = result.edges(), len(result.graph.directed + result.graph.undirected)
     terminal.say(
         f"In {result.n_resamples:,} resamples, {wording.counted(len(edges), 'edge')} appeared, "
-        f"{stable:,} of them with a strength of 0.6 or more.\n"
+        f"{stable:,} of them with a strength of {STABLE} or more.\n"
     )
     terminal.edges(edges, ["strength", "direction"])
     terminal.say(f"\n{wording.STABILITY_MEANING}")

@@ -23,6 +23,11 @@ class Model:
     def __repr__(self) -> str:
         return f"Model({str(self.oriented)!r}, score={self.score:.3f}, n_dags={self.n_dags})"
 
+    def _repr_html_(self) -> str | None:
+        from chaingraph.report.notebook import to_html
+
+        return to_html(self)
+
 
 @dataclass(frozen=True, eq=False)
 class Round:
@@ -92,7 +97,7 @@ class SearchResult:
             f"optimal={self.optimal}, method={self.method!r}, classes={len(self.models)})"
         )
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self) -> str | None:
         from chaingraph.report.notebook import to_html
 
         return to_html(self)

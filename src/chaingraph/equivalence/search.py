@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from chaingraph.equivalence import probabilities
+from chaingraph.equivalence.exact.forecast import TooDenseError, forecast
 from chaingraph.equivalence.knowledge import Knowledge
 from chaingraph.equivalence.losses import score_losses
 from chaingraph.equivalence.options import Options, Threshold
@@ -97,12 +98,17 @@ def search(
 def search_dataset(
     dataset: Dataset, options: Options, notices: Notices, *, with_probabilities: bool = False
 ) -> SearchResult:
-    deadline = None if options.time_limit is None else time.monotonic() + options.time_limit
     problem = options.problem(dataset)
     if with_probabilities:
         probabilities.check_size(len(dataset.names), "mc3")
     method = choose_method(problem, options)
-    found, rounds = run_method(problem, method, options, deadline)
+    try:
+        found, rounds = run_method(problem, method, options)
+    except TooDenseError:
+        if options.method != "auto":
+            raise
+        method = _heuristic(problem, options)
+        found, rounds = run_method(problem, method, options)
     _add_cautions(problem, method, options, found, notices)
 
     scores = [problem.score.of_dag(dag) for dag in found.dags]
@@ -111,7 +117,7 @@ def search_dataset(
         _model(problem, dag, score) for dag, score in zip(found.dags[:kept], scores, strict=False)
     )
     if len(scores) == 1 and options.window is not None and method == "exact" and not found.stopped:
-        two, _ = run_method(problem, method, Options(top=2), deadline)
+        two, _ = run_method(problem, method, Options(top=2, time_limit=options.time_limit))
         scores = scores if two.stopped else [problem.score.of_dag(dag) for dag in two.dags]
     table = None
     if with_probabilities and not found.stopped:
@@ -135,20 +141,21 @@ def search_dataset(
 def choose_method(problem: Problem, options: Options) -> str:
     if options.method != "auto":
         return options.method
-    from chaingraph.equivalence.exact.forecast import forecast
-
     expected = forecast(problem)
     if expected.quick and (options.time_limit is None or expected.seconds <= options.time_limit):
         return "exact"
+    return _heuristic(problem, options)
+
+
+def _heuristic(problem: Problem, options: Options) -> str:
     from chaingraph.equivalence.heuristic.choice import choose_heuristic
 
     return "order" if options.restarts is not None else choose_heuristic(problem)
 
 
-def run_method(
-    problem: Problem, method: str, options: Options, deadline: float | None
-) -> tuple[Found, tuple[Round, ...]]:
+def run_method(problem: Problem, method: str, options: Options) -> tuple[Found, tuple[Round, ...]]:
     """Each method is imported here, so that a search loads only the kernels that it runs."""
+    deadline = None if options.time_limit is None else time.monotonic() + options.time_limit
     wanted: dict[str, Any] = {"top": _top(options), "window": options.window, "deadline": deadline}
     rounds: tuple[Round, ...] = ()
     if method == "exact":
@@ -176,7 +183,7 @@ def run_method(
             **wanted,
         )
     if not found.dags:  # stopped before it had any class: one quick climb gives something to show
-        climb, _ = run_method(problem, "order", Options(top=options.top, restarts=0), None)
+        climb, _ = run_method(problem, "order", Options(top=options.top, restarts=0))
         found = Found(climb.dags, found.stopped)
     return found, rounds
 

@@ -6,11 +6,6 @@ from math import comb
 import numpy as np
 
 from chaingraph.equivalence.problem import Constraints
-from chaingraph.errors import InputError
-
-
-class TooDenseError(InputError):
-    """More parent sets are worth keeping than memory allows, which no forecast can tell."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,6 +23,10 @@ _SECONDS_PER_STEP = 1.5e-9
 _SAMPLED_ORDERS = 64
 
 
+class TooDenseError(InputError):
+    """More parent sets are worth keeping than memory allows, which no forecast can tell."""
+
+
 @dataclass(frozen=True)
 class Forecast:
     """Time on one core of a nominal machine, and peak memory."""

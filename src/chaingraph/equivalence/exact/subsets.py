@@ -11,7 +11,8 @@ import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
-from chaingraph.equivalence.exact.families import Allowed, Families, TooDenseError
+from chaingraph.equivalence.exact.families import Allowed, Families
+from chaingraph.equivalence.exact.forecast import TooDenseError
 from chaingraph.progress import Advance
 
 MAX_FAMILIES = 50_000_000

@@ -1,0 +1,76 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import chaingraph as cg
+from benchmarks.orientation import GENES, TRUTH, draw, share_correct
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    layers = draw(0, 0.5, 0)
+    return cg.GaussianChainGraph().fit(layers), layers
+
+
+def test_a_marker_directs_a_chain_of_genes():
+    assert share_correct(0.5, 0, seeds=200) >= 0.9
+
+
+@pytest.mark.parametrize("module", [1, "g3", "genes:g3", GENES])
+def test_the_result_is_ranked_hypotheses_that_state_their_assumption(fitted, module):
+    result = cg.orient(*fitted, module=module)
+    edges = result.edges().set_index(["source", "target"])
+    assert result.optimal
+    assert edges.loc[list(TRUTH), "forward_probability"].min() > 0.5
+    assert result.edge_probabilities["markers:marker"].max() == 0
+    assert any("no hidden variable" in notice for notice in result.notices)
+
+
+def test_one_marker_stands_for_its_linked_group():
+    layers = draw(0, 0.5, 0)
+    layers["markers"]["near"] = layers["markers"].marker.mask(np.arange(500) % 10 == 0, 1)
+    model = cg.GaussianChainGraph(required_edges=[("near", "g1"), ("marker", "g1")]).fit(layers)
+    result = cg.orient(model, layers, module=1)
+    assert sum(node.startswith("markers:") for node in result.graph.nodes) == 1
+    assert any("linked group" in notice for notice in result.notices)
+
+
+def test_a_common_cause_given_as_a_covariate_is_removed():
+    layers = draw(0, 0.5, 0)
+    covariates = pd.DataFrame({"sex": ["F", "M"] * 250})
+    layers["genes"] = layers["genes"].add(3 * (covariates.sex == "M"), axis=0)
+    model = cg.GaussianChainGraph().fit(layers, covariates)
+    result = cg.orient(model, layers, module=1, covariates=covariates)
+    assert set(result.models[0].oriented.directed) == TRUTH | {("markers:marker", "genes:g1")}
+    with pytest.raises(cg.InputError, match="fitted with covariates"):
+        cg.orient(model, layers, module=1)
+
+
+def test_past_the_exact_limit_it_says_so():
+    layers = cg.datasets.simulate_chain(sizes=(20, 30, 4), n_samples=200).layers
+    model = cg.GaussianChainGraph().fit(layers)
+    result = cg.orient(model, layers, module=list(layers["genes"]), max_parents=2)
+    assert not result.optimal
+    assert result.edge_probabilities.attrs["method"] == "mc3"
+    assert any("proves nothing" in notice for notice in result.notices)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"module": 7}, "no module 7"),
+        ({"module": "g9"}, "no variable 'g9'"),
+        ({"module": ["g1", "marker"]}, "within one modelled layer"),
+        ({"module": []}, "within one modelled layer"),
+        ({"module": ["g1"]}, "no edge to direct"),
+        ({"module": 1, "layer": "markers"}, "layer must be one of 'genes'"),
+    ],
+)
+def test_a_module_that_is_none_is_refused(fitted, options, message):
+    with pytest.raises(cg.InputError, match=message):
+        cg.orient(*fitted, **options)
+
+
+def test_the_markers_must_be_given(fitted):
+    with pytest.raises(cg.InputError, match="data of 'markers'"):
+        cg.orient(fitted[0], {"genes": fitted[1]["genes"]}, module=1)

@@ -1,0 +1,87 @@
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import chaingraph as cg
+
+
+def collider_and_pair(rows=400):
+    a, b, c, d, e = np.random.default_rng(0).normal(size=(5, rows))
+    return pd.DataFrame({"a": a, "b": b, "c": a + b + c, "d": d, "e": d + e})
+
+
+def test_the_bootstrap_finds_strength_and_direction():
+    result = cg.stability(collider_and_pair(), n_resamples=40, bic_multiplier=2)
+    edges = result.edges().set_index(["source", "target"])
+    assert result.graph == cg.Graph.parse("a -> c <- b, d -- e")
+    assert edges.loc[("a", "c"), "strength"] == edges.loc[("d", "e"), "strength"] == 1
+    assert edges.loc[("a", "c"), "direction"] > 0.9
+    assert edges.loc[("d", "e"), "direction"] == pytest.approx(0.5, abs=0.1)
+
+
+def test_the_bootstrap_agrees_with_resampling_the_people_by_hand():
+    counts = cg.datasets.icu()
+    people, seen = counts.loc[counts.index.repeat(counts.pop("count"))], Counter()
+    for seed in range(200):
+        graph = cg.search(people.sample(frac=1, replace=True, random_state=seed), top=1).graph
+        seen.update(map(frozenset, graph.directed + graph.undirected))
+    result = cg.stability(cg.datasets.icu(), counts="count", n_resamples=400)
+    for edge in result.edges().itertuples():
+        by_hand = seen[frozenset((edge.source, edge.target))] / 200
+        assert edge.strength == pytest.approx(by_hand, abs=0.12)
+
+
+def test_knowledge_directs_every_resample():
+    knowledge = cg.Knowledge(tiers=[["e"], ["d"]])
+    edges = cg.stability(collider_and_pair(), n_resamples=5, knowledge=knowledge).edges()
+    assert edges.query("source == 'e' and target == 'd'").direction.tolist() == [1]
+
+
+def test_resamples_that_lose_a_rare_value_are_counted():
+    table = collider_and_pair(60).assign(rare=[0.5, 1.5] + [0.0] * 58)
+    result = cg.stability(table, n_resamples=50)
+    assert f"{50 - result.n_resamples} of 50 resamples" in result.notices[-1]
+    with pytest.raises(cg.InputError, match="'rare' was constant"):
+        cg.stability(table[1:], n_resamples=50)
+
+
+def test_stability_selection_keeps_true_edges_and_few_false_ones():
+    drawn = cg.datasets.simulate_chain(sizes=(200, 30, 12), missing=0.2)
+    keys = ["source_layer", "source", "target_layer", "target", "kind"]
+    true = set(drawn.edges()[keys].itertuples(index=False))
+    stable = cg.stability(drawn.layers, n_resamples=20).edges(min_strength=0.9)
+    for kind in "directed", "undirected":
+        own = stable[(stable.kind == kind) & (stable.target_layer == "genes")]
+        found = set(own[keys].itertuples(index=False))
+        wanted = {edge for edge in true if edge[2:5:2] == ("genes", kind)}
+        assert len(found & wanted) > 0.6 * len(wanted)
+        assert len(found - wanted) <= own.false_edges.max()
+
+
+def test_noise_has_no_stable_edges():
+    rng = np.random.default_rng(0)
+    layers = {name: pd.DataFrame(rng.normal(size=(200, 15))) for name in "xy"}
+    assert cg.stability(layers, n_resamples=30).edges(min_strength=0.8).empty
+
+
+@pytest.mark.parametrize("data", [collider_and_pair(), cg.datasets.diabetes()], ids=type)
+def test_threads_and_saving_change_nothing(data, tmp_path):
+    one, two = (cg.stability(data, n_resamples=8, n_jobs=n_jobs) for n_jobs in (1, 2))
+    cg.save(two, tmp_path / "saved")
+    pd.testing.assert_frame_equal(one.edges(), cg.load(tmp_path / "saved").edges())
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        (cg.datasets.diabetes(), {"score": "bge"}, "none of a search's"),
+        (cg.datasets.diabetes(), {"model": "cggm"}, "must be a GaussianChainGraph"),
+        (collider_and_pair(), {"model": cg.GaussianChainGraph()}, "dict of layers"),
+        (collider_and_pair(), {"n_resamples": 1}, "n_resamples"),
+    ],
+)
+def test_options_of_the_other_kind_are_refused(data, options, message):
+    with pytest.raises(cg.InputError, match=message):
+        cg.stability(data, **options)

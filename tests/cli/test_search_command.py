@@ -1,0 +1,95 @@
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import chaingraph as cg
+
+ICU = "search icu.csv --counts count"
+
+
+def test_the_papers_example(run, shared_data):
+    options = "--columns sta,gender,can,type --method decs --score bdeu"
+    text = " ".join(run(f"search {shared_data}/tables/icu.csv {options}").split())
+    for expected in "m = 200", "1 5 16 8", "BDeu -410.944", "sta -- type", "Not proved best":
+        assert expected in text
+
+
+def test_json_is_one_document(run):
+    document = run(f"{ICU} --top 2 --json --out results")
+    best, second = document["models"]
+    assert document["optimal"] is True
+    assert sorted(document["nodes"]) == ["can", "gender", "sta", "type"]
+    assert best["score"] == pytest.approx(-410.272, abs=1e-3)
+    assert (best["undirected"], best["n_dags"]) == ([["can", "type"], ["sta", "type"]], 3)
+    assert second["directed"] == [["can", "type"], ["sta", "type"]]
+
+
+def test_out_holds_the_result_its_tables_and_its_exports(run):
+    run(f"{ICU} --tiers can --tiers type,sta --out results")
+    saved = cg.load("results/result.chaingraph")
+    pd.testing.assert_frame_equal(pd.read_csv("results/edges.csv"), saved.edges())
+    assert "[sta|type]" in Path("results/graph.bnlearn.txt").read_text()
+    assert pd.read_csv("results/edge_probabilities.csv", index_col=0).loc["type", "can"] == 0
+    estimates = pd.read_csv("results/parameters.csv").set_index(["given", "outcome"]).estimate
+    assert estimates["type = Emergency", "Died"] == pytest.approx(38 / 147)
+    assert "<html" in Path("results/report.html").read_text(encoding="utf-8")
+
+
+def test_edges_can_be_required_and_forbidden(run):
+    flags = "--required-edges 'gender -> sta' --forbidden-edges 'can -- type'"
+    best = run(f"{ICU} {flags} --json")["models"][0]["oriented"]
+    assert ["gender", "sta"] in best["directed"]
+    assert {"can", "type"} not in map(set, best["directed"] + best["undirected"])
+
+
+def test_binning_reaches_the_published_optimum(run, shared_data):
+    bins = "--bin age=2 --bin sys=2 --bin hra=2"
+    document = run(f"search {shared_data}/tables/icu.csv --exclude id {bins} --json")
+    assert document["models"][0]["score"] == pytest.approx(-1691.551, abs=1e-3)
+
+
+def test_eh_gives_the_published_models(run, shared_data):
+    command = f"search {shared_data}/tables/reinis_counts.csv --counts Freq --method eh"
+    assert sorted(m["df"] for m in run(f"{command} --json --out results")["models"]) == [49, 50]
+    assert "63.013" in run(command)
+
+
+def test_names_stay_text(run):
+    names = {"sta": "=1+1", "type": "[bold]a, b[/bold]"}
+    cg.datasets.icu().rename(columns=names).to_csv("odd.csv", index=False)
+    columns = "'=1+1,\"[bold]a, b[/bold]\"'"
+    assert "[bold]a, b[/bold]" in run(f"search odd.csv --counts count --columns {columns} --out o")
+    for table in Path("o").glob("*.csv"):
+        cells = pd.read_csv(table, header=None, dtype=str).stack().dropna()
+        assert not cells.str.startswith("=").any()
+
+
+def test_reading_flags_override_the_guesses(run):
+    Path("codes.txt").write_text("A survey\nx|y\n" + "1|1\n2|2\n99|1\n1|99\n" * 10)
+    flags = "--delimiter '|' --header-row 2 --missing-codes x=99"
+    assert run(f"search codes.txt {flags} --json")["n_samples"] == 30
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("search absent.csv", "absent.csv"),
+        (f"{ICU} --columns sta,gendre", "Did you mean 'gender'"),
+        (f"{ICU} --method pc", "'decs'"),
+        (f"{ICU} --bin age", "NAME=VALUE"),
+        (f"{ICU} --header-row top", "needs a number"),
+        (f"{ICU} --required-edges sta,can", "a -> b"),
+        (f"{ICU} --required-edges 'sta -- can'", "needs a direction"),
+        (f"{ICU} --required-edges 'sta -> can -> sta'", "cycle"),
+        (f"{ICU} --method eh --score bdeu", "--score does not apply"),
+        (f"{ICU} --level 0.1", "--method eh"),
+        (f"{ICU} --out icu.csv/results", "is a file"),
+        ("search edges.csv --out .", "overwrite the input"),
+        ("stability icu.csv --alpha-directed 0.1", "--alpha-directed does not apply"),
+    ],
+)
+def test_bad_input_exits_2_with_one_message(run, command, message):
+    error = run(command, exit_code=2)
+    assert message in error
+    assert error.count("Error: ") == 1
