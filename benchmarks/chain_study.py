@@ -217,8 +217,9 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--datasets", type=int, default=30, help="data sets for each truth")
+    parser.add_argument("--truths", nargs="*", choices=TRUTHS, default=TRUTHS)
     parser.add_argument("--mouse", type=Path, help="the folder of the mouse cross")
-    parser.add_argument("--splits", type=int, default=5, help="random splits of the mice")
+    parser.add_argument("--splits", type=int, default=3, help="random splits of the mice")
     parser.add_argument("--images", type=Path, default=FOLDER, help="where the figures go")
     parser.add_argument("--timing", type=int, metavar="N", help="only time N fresh data sets")
     options = parser.parse_args()
@@ -229,7 +230,7 @@ def main() -> None:
         return timing(options.timing)
     for folder in FOLDER, options.images:
         folder.mkdir(parents=True, exist_ok=True)
-    for truth in TRUTHS if options.datasets else ():
+    for truth in options.truths:
         run = partial(simulation, truth)
         table = as_table([kept(truth, seed, run) for seed in range(options.datasets)])
         report(f"{truth} truth", table)

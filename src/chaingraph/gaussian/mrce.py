@@ -44,8 +44,8 @@ class MRCE(ConditionalEstimator):
         """The regression coefficients, outputs by inputs, with exact zeros."""
         return self._coef.toarray()
 
-    def _solve(self, problem: Problem, penalty: Penalty) -> Solution:
-        return mrce_solver.solve(problem, penalty, tol=self.tol, max_iter=self.max_iter)
+    def _solve(self, problem: Problem, penalty: Penalty, tol: float) -> Solution:
+        return mrce_solver.solve(problem, penalty, tol=tol, max_iter=self.max_iter)
 
     def _adopt(self, solution: Solution, **units: Any) -> Self:
         coef = solution.direct.tocoo()

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 from scipy.linalg import cho_solve, cholesky
-from scipy.sparse.linalg import splu
 
+from chaingraph.gaussian.solver.inverse import factorize
 from chaingraph.tables.layers import gaps_in
 
 Values = Mapping[str, np.ndarray]
@@ -134,13 +134,7 @@ class Factor:
             self._lower = cholesky(precision.toarray(), lower=True, check_finite=False)
             self.logdet = 2 * float(np.log(self._lower.diagonal()).sum())
         else:
-            # Without pivoting, LU of a positive definite matrix is L D L'.
-            self._lu = splu(
-                precision.tocsc(),
-                permc_spec="MMD_AT_PLUS_A",
-                diag_pivot_thresh=0,
-                options={"SymmetricMode": True},
-            )
+            self._lu = factorize(precision)
             self.logdet = float(np.log(self._lu.U.diagonal()).sum())
 
     def solve(self, right: np.ndarray) -> np.ndarray:
