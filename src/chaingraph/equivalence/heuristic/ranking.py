@@ -20,6 +20,7 @@ from chaingraph.graph.dags import class_key
 # listed, divided by the number of variables.
 _CLASSES_IN_WINDOW = 20_000
 _CLIMB = 10  # further classes taken, where neighbours prove better than the classes before them
+_SPARE_CLASSES = 200  # divided likewise: taken after the last wanted, as they may lead to better
 _GRACE_SECONDS = 0.5  # to find runners-up after the search was stopped
 
 
@@ -35,18 +36,22 @@ def ranked(
 ) -> Found:
     """``met`` is best first. With ``keep_first``, no neighbour may displace its first DAG."""
     wanted = top or max(_CLASSES_IN_WINDOW // len(problem.names), 5)
+    spare = _SPARE_CLASSES // len(problem.names)
     soon = time.monotonic() + _GRACE_SECONDS
     grace = Budget(soon if budget.stopped else budget.deadline and max(budget.deadline, soon))
     ceiling = met[0][0] + families.least_gain if keep_first else float("inf")
-    neighbours = Neighbours(families, problem.constraints, min(wanted, len(problem.names)))
+    neighbours = Neighbours(families, problem.constraints, min(wanted + spare, len(problem.names)))
     scores: dict[Dag, float] = {}
+    classes = _best_first(met, neighbours, ceiling, grace)
     with grace:
-        for score, dag in islice(_best_first(met, neighbours, ceiling, grace), wanted + _CLIMB):
+        for score, dag in islice(classes, wanted + spare + _CLIMB):
             scores[dag] = score
-            if len(scores) >= wanted and sum(other >= score for other in scores.values()) >= wanted:
-                break
-            if window is not None and score < max(scores.values()) - window:
-                break
+            better = [other for other in scores.values() if other > score - families.least_gain]
+            outside = window is not None and score < max(better) - window
+            if outside or len(better) >= wanted:
+                if spare == 0:
+                    break
+                spare -= 1
     first = met[0][1]
     local = cache(problem.score.local)
     exact = {dag: sum(map(local, range(len(dag)), dag)) for dag in scores or [first]}
