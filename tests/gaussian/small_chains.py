@@ -9,7 +9,7 @@ GIVEN = {"alpha_directed": 0.1, "alpha_undirected": 0.1}
 
 
 def draw(seed=0, rows=150, sizes=(6, 4, 3)):
-    """Layers x, y, z...: a path within each, and column j of a layer acts on column j of the next."""
+    """Layers x, y, z...: a path within each, and column j acts on column j of the next."""
     rng = np.random.default_rng(seed)
     ids = [f"s{i:04}" for i in range(rows)]
     arrays = [rng.binomial(2, 0.4, (rows, sizes[0])).astype(float)]

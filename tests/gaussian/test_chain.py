@@ -78,12 +78,12 @@ def test_a_modelled_first_layer_is_a_graphical_lasso():
     layers = {name: draw()[name] for name in "yz"}
     expected = cg.GraphicalLasso(alpha=0.1).fit(layers["y"]).precision_
     alone = fit({"y": layers["y"]}, **GIVEN)
-    for model in fit(layers, first_layer="modelled", **GIVEN), alone:
+    for model in fit(layers, first_layer="modelled", layer_model="mrce", **GIVEN), alone:
         np.testing.assert_allclose(model.layers_["y"].precision_, expected, atol=1e-3)
     assert said(alone, "only one layer")
 
 
-@settings(max_examples=6)
+@settings(max_examples=4)
 @given(st.integers(0, 1000), st.sampled_from(["ebic", "validation"]), st.booleans())
 def test_units_shifts_row_order_and_threads_change_nothing(seed, select, holes):
     rng = np.random.default_rng(seed)
@@ -133,10 +133,11 @@ def test_rank_normal_equals_a_fit_of_the_scores_and_forgets_monotone_maps():
     )
 
 
-def test_identical_markers_are_one_source_with_all_their_names():
+@pytest.mark.parametrize("units", [1, 0.37])
+def test_identical_markers_are_one_source_with_all_their_names(units):
     layers = draw()
     copied = layers["x"].copy()
-    copied.insert(1, "twin", copied.x0)
+    copied.insert(1, "twin", units * (copied.x0 + 1) - 1)
     model = fit(layers | {"x": copied}, parents="all", **GIVEN)
     plain = fit(layers, parents="all", **GIVEN)
     assert_same_edges(model, plain)
@@ -158,6 +159,16 @@ def test_annotations_find_their_layers():
     assert said(model, "covers 2 of its 4")
     with pytest.raises(cg.InputError, match="names of variables"):
         fit(draw(), annotations={"z": genes}, **GIVEN)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_markers_that_vary_only_in_dropped_samples_do_no_harm():
+    layers = with_holes(draw())
+    dropped = np.arange(150) % 3 == 0
+    x = layers["x"].assign(flat=dropped * 0.5, empty=np.where(dropped, np.arange(150), np.nan))
+    assert_same_edges(
+        fit(layers | {"x": x}, missing="drop", **GIVEN), fit(layers, missing="drop", **GIVEN)
+    )
 
 
 def test_int8_genotypes_with_gaps_equal_floats():

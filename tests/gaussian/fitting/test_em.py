@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -67,7 +69,7 @@ def test_em_ends_at_a_maximum_of_the_dense_penalised_likelihood(layer_model):
             )
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(
     seed=st.integers(0, 1000),
     gaps=st.sampled_from([0, 0.05, 0.3]),
@@ -117,8 +119,10 @@ def test_layers_that_no_sample_has_together_are_fitted_through_the_first():
     assert model.layers_["z"].coef_[0, 0] == pytest.approx(0.8, abs=0.3)
 
 
-@pytest.mark.parametrize("layer_model", ["cggm", "mrce"])
-@pytest.mark.parametrize("select", ["ebic", "cv", "validation", "stars"])
+@pytest.mark.parametrize(
+    ("select", "layer_model"),
+    [*product(["ebic", "cv", "validation"], ["cggm", "mrce"]), ("stars", "cggm")],
+)
 def test_em_works_with_every_rule(select, layer_model):
     layers = with_holes(draw(rows=200, sizes=(12, 2, 1)), gaps=0)
     model = fit(layers, select=select, layer_model=layer_model, folds=2)

@@ -79,16 +79,20 @@ class LayerProblem:
                 scales=np.concatenate([[], *(data.baseline[member].scales for member in names)]),
             )
 
-        inputs, outputs = view(parents), view((name,))
+        outputs = view((name,))
+        if outputs.constant.any():
+            # A rare value can be absent from a resample. Its column then keeps its full variance.
+            flat = np.flatnonzero(outputs.constant)
+            spread = np.zeros((len(flat), outputs.n_columns))
+            spread[np.arange(len(flat)), flat] = len(rows) ** 0.5 * outputs.scales[flat]
+            blocks[name] = np.vstack([blocks[name], spread])
+            outputs = view((name,))
+        inputs = view(parents)
         self.problem = Problem(inputs, outputs.columns(), len(rows))
         self._inputs, self._outputs = Centring.of(inputs), Centring.of(outputs)
-        if outputs.constant.any():
-            # A rare value can be absent from a resample. Its column then stands alone.
-            flat = np.flatnonzero(outputs.constant)
-            self.problem.covariance[flat, flat] = 1
 
     def solve(self, target: Target, start: Solution | None, tol: float) -> Solution:
-        solver = mrce_solver if self._data.regression else ascent
+        solver = mrce_solver if self._data.regression and self.problem.n_inputs else ascent
         if isinstance(target, Support):
             edges, ridge = target.edges, target.ridge
             return solver.refit(self.problem, edges, start=start, tol=tol, diagonal=ridge)

@@ -1,6 +1,7 @@
 """From a selection to what a fitted chain graph keeps: network, estimators and summary."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,7 +39,7 @@ class Outcome:
     def estimator(self, name: str) -> LayerEstimator:
         data, fit = self._data, self._selection.estimate.fits[name]
         penalty, parents = self._selection.penalties[name], data.plans[name].parents
-        limits = {"tol": data.tol, "max_iter": data.max_iter}
+        limits: dict[str, Any] = {"tol": data.tol, "max_iter": data.max_iter}
         model: LayerEstimator = GraphicalLasso(alpha=penalty.undirected, **limits)
         if parents:
             alphas = {f"alpha_{kind}": getattr(penalty, kind) for kind in KINDS}

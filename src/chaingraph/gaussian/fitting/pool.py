@@ -93,7 +93,7 @@ def _count(n_jobs: int | None) -> int:
             return min([joblib.cpu_count(), *(found["num_threads"] for found in _blas().info())])
     if isinstance(n_jobs, bool) or not isinstance(n_jobs, Integral) or n_jobs == 0:
         raise InputError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
-    return int(n_jobs) if n_jobs > 0 else max(1, joblib.cpu_count() + 1 + int(n_jobs))
+    return int(n_jobs) if int(n_jobs) > 0 else max(1, joblib.cpu_count() + 1 + int(n_jobs))
 
 
 def _in_threads(

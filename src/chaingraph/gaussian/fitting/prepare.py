@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from chaingraph.errors import InputError, Notices, check_choice, check_number, check_whole, listing
@@ -50,12 +51,16 @@ def prepare(
     serves = samples_serving(layers, parents)
     for name in parents:
         layers[name] = _usable(layers[name], serves[name], design, notices)
-    transforms = _transform(layers, settings["transform"], parents, notices)
+    transforms = _transform(layers, settings["transform"], parents)
+    for layer in aligned.layers:
+        if layer.name not in transforms:
+            warn_of_shape(layer, notices)
     columns = {name: layer.columns for name, layer in layers.items()}
-    aliases, serves = {}, samples_serving(layers, parents)
+    serves = samples_serving(layers, parents)
+    aliases: dict[str, dict[str, tuple[str, ...]]] = {}
     baseline: list[Given | Component] = []
     for name in layers.keys() - parents.keys():
-        layers[name], groups = merge_identical(layers[name], notices)
+        layers[name], groups = _without_copies(layers[name], notices)
         aliases |= {name: groups} if groups else {}
         child = next((child for child in parents if name in parents[child]), None)
         rows = np.flatnonzero(layers[name].present if child is None else serves[child])
@@ -120,7 +125,7 @@ def _regressed(layer: Layer, rows: np.ndarray, design: np.ndarray) -> tuple[np.n
     means, intercepts, scales = np.zeros((3, q))
     slopes = np.zeros((q, design.shape[1]))
     alike: dict[bytes, list[int]] = {}
-    for j in np.flatnonzero(seen.any(axis=0)):
+    for j in np.flatnonzero(seen.any(axis=0)).tolist():
         alike.setdefault(seen[:, j].tobytes(), []).append(j)
     for same in alike.values():
         own = seen[:, same[0]]
@@ -152,18 +157,15 @@ def _usable(layer: Layer, serves: np.ndarray, design: np.ndarray, notices: Notic
 
 
 def _transform(
-    layers: dict[str, Layer], option: Any, parents: options.Parents, notices: Notices
+    layers: dict[str, Layer], option: Any, parents: options.Parents
 ) -> dict[str, RankNormal]:
-    """Replace the chosen layers by their normal scores, and look over the others."""
+    """Replace the chosen layers by their normal scores."""
     exempt = [name for name in layers.keys() - parents.keys() if _are_genotypes(layers[name])]
     transforms = {}
     for name in options.transformed_layers(option, list(layers), exempt):
         values = layers[name].floats()
         transforms[name] = RankNormal.of(values)
         layers[name] = replace(layers[name], values=transforms[name].forward(values))
-    for name, layer in layers.items():
-        if name not in transforms:
-            warn_of_shape(layer, notices)
     return transforms
 
 
@@ -172,6 +174,17 @@ def _are_genotypes(layer: Layer) -> bool:
     return values.dtype == np.int8 or all(
         np.isin(np.nan_to_num(values[:, block]), (0, 1, 2)).all() for block in column_blocks(values)
     )
+
+
+def _without_copies(layer: Layer, notices: Notices) -> tuple[Layer, dict[str, tuple[str, ...]]]:
+    """Merge identical columns. Floats are compared on the range 0 to 1, whatever their units."""
+    if layer.values.dtype == np.int8:
+        return merge_identical(layer, notices)
+    shares = layer.values - np.fmin.reduce(layer.values, axis=0)
+    shares /= np.maximum(np.fmax.reduce(shares, axis=0), np.finfo(float).tiny)
+    merged, groups = merge_identical(replace(layer, values=shares.round(9, out=shares)), notices)
+    kept = pd.Index(layer.columns).get_indexer(merged.columns)
+    return replace(merged, values=layer.values.T[kept].T) if groups else layer, groups
 
 
 def _as_given(
@@ -203,7 +216,7 @@ def _plans(
     settings: Mapping[str, Any],
 ) -> dict[str, Plan]:
     columns = {name: layer.columns for name, layer in layers.items()}
-    rules = (settings[key] for key in ("required_edges", "forbidden_edges", "edge_penalties"))
+    rules = settings["required_edges"], settings["forbidden_edges"], settings["edge_penalties"]
     factors = options.edge_factors(*rules, columns, aliases, parents)
     given = {
         kind: options.penalties_of(f"alpha_{kind}", settings[f"alpha_{kind}"], list(layers))
