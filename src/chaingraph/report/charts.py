@@ -153,7 +153,7 @@ def draw_paths(canvas: Canvas, paths: Mapping[str, pd.DataFrame], select: str) -
             )
             ax.set(xlabel=f"{kind.capitalize()} edges", ylabel=_CRITERIA[select])
             ax.set_title(style.shortened(layer), loc="left", fontweight="bold", **style.VERBATIM)
-            ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+            ax.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
             ax.ticklabel_format(useOffset=False, style="plain")
     panels[1].legend(
         loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0, handletextpad=0

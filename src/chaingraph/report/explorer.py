@@ -62,7 +62,7 @@ def bokeh_script() -> str:
 
 def _empty_plot() -> object:
     """Glyphs and tools with no data. Bokeh shows the fields of a tooltip as text."""
-    from bokeh import events, models
+    from bokeh import models
     from bokeh.embed import json_item
 
     def layer(name: str, glyph: Any, fields: dict[str, str], **fixed: object) -> Any:
@@ -96,10 +96,18 @@ def _empty_plot() -> object:
         background_fill_color="white",
     )  # fmt: skip
 
+    _add_tools(plot, nodes, edges)
+    return json_item(plot)
+
+
+def _add_tools(plot: Any, nodes: Any, edges: Any) -> None:
+    from bokeh import events, models
+
     tip = '<div style="max-width:24em;white-space:pre-line"><b>@tip</b><br>@detail</div>'
-    zoom = models.WheelZoomTool(
-        zoom_on_axis=False, modifiers="ctrl"
-    )  # so that the page still scrolls
+    hover: dict[str, Any] = {"tooltips": tip, "visible": False, "limit": 1}
+    off_nodes = models.CustomJS(code="return !explorer.nodeAt(cb_data.vars.x, cb_data.vars.y)")
+    # The wheel alone still scrolls the page.
+    zoom = models.WheelZoomTool(zoom_on_axis=False, modifiers="ctrl")
     plot.add_tools(
         models.PanTool(),
         zoom,
@@ -107,20 +115,9 @@ def _empty_plot() -> object:
         models.ZoomOutTool(factor=0.4),
         models.ResetTool(),
         models.SaveTool(filename="network"),
+        models.HoverTool(renderers=[nodes], attachment="vertical", **hover),
         models.HoverTool(
-            renderers=[nodes], tooltips=tip, visible=False, limit=1, attachment="vertical"
-        ),
-        models.HoverTool(
-            renderers=[edges],
-            tooltips=tip,
-            visible=False,
-            limit=1,
-            line_policy="interp",
-            filters={
-                "@tip": models.CustomJS(
-                    code="return !explorer.nodeAt(cb_data.vars.x, cb_data.vars.y)"
-                )
-            },
+            renderers=[edges], line_policy="interp", filters={"@tip": off_nodes}, **hover
         ),
     )
     plot.toolbar.update(active_scroll=zoom, logo=None)
@@ -128,4 +125,3 @@ def _empty_plot() -> object:
     plot.js_on_change("inner_width", models.CustomJS(code="explorer.paint()"))
     plot.js_on_event(events.Tap, models.CustomJS(code="explorer.tap(cb_obj.x, cb_obj.y)"))
     plot.js_on_event(events.MouseMove, models.CustomJS(code="explorer.point(cb_obj.x, cb_obj.y)"))
-    return json_item(plot)

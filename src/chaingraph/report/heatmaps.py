@@ -102,9 +102,10 @@ def draw_structure(canvas: Canvas, panels: list[Panel]) -> None:
     axes = canvas.axes(262, 250, len(panels))
     rows = (slice(0, 3), "Standardised effect"), (slice(3, 6), "Partial correlation")
     for row, meaning in rows:
-        # Nearly linear about zero and logarithmic beyond, or the few large values hide the rest.
+        # Among many small cells the scale turns logarithmic, or a few large values hide the rest.
         largest = max(1e-6, *(np.abs(panel.values).max() for panel in panels[row]))
-        norm = AsinhNorm(largest / 12, -largest, largest)
+        few = max(panels[0].values.shape) <= _MOST_NAMED
+        norm = AsinhNorm(largest / (2 if few else 12), -largest, largest)
         for ax, panel in zip(axes[row], panels[row], strict=True):
             image = ax.imshow(panel.values, style.SIGNED, norm, aspect="auto", interpolation="none")
             ax.set_title(f"({'abcdef'[axes.index(ax)]}) {panel.title}", loc="left")
@@ -112,7 +113,7 @@ def draw_structure(canvas: Canvas, panels: list[Panel]) -> None:
             _mark(ax, "y", panel.rows)
             frame(ax)
         top = max(t for t in np.outer(10.0 ** np.arange(-7, 4), [1, 2, 5]).flat if t <= largest)
-        ticks = top * np.array([-1, -0.2, 0, 0.2, 1])
+        ticks = top * np.array([-1, -0.5, 0, 0.5, 1] if few else [-1, -0.2, 0, 0.2, 1])
         bar = canvas.figure.colorbar(image, cax=ax.inset_axes((1.04, 0, 0.04, 1)), label=meaning)
         bar.set_ticks(
             list(ticks), labels=[f"{tick:g}".replace("-", "\N{MINUS SIGN}") for tick in ticks]

@@ -52,7 +52,7 @@ function ring(view, places) {
   const rim = view.nodes.filter((node) => node !== hub).sort((a, b) => bearing(a) - bearing(b));
   rim.forEach((node, i) => {
     const angle = (2 * Math.PI * (i + 0.25)) / rim.length;
-    places.set(node, { x: 0.5 + 0.28 * Math.cos(angle), y: 0.48 + 0.42 * Math.sin(angle), width: 0 });
+    places.set(node, { x: 0.5 + 0.28 * Math.cos(angle), y: 0.48 + 0.42 * Math.sin(angle), width: 0, leftward: Math.cos(angle) < 0 });
   });
   if (hub) places.set(hub, { x: 0.5, y: 0.48, width: 0 });
 }
@@ -141,7 +141,7 @@ class Scene {
     for (const spot of dots.slice(0, MOST_LABELS)) {
       const width = textWidth(shortened(spot.node.label)) + 4;
       const [dx, dy] = [(width + spot.width) / 2 + 1, 8 + spot.height / 2];
-      const sides = spot.band?.cloud === false ? [[-dx, 0]] : [[dx, 0], [-dx, 0], [0, dy], [0, -dy]];
+      const sides = spot.leftward || spot.band?.cloud === false ? [[-dx, 0]] : [[dx, 0], [-dx, 0], [0, dy], [0, -dy]];
       const label = sides
         .map(([x, y]) => ({ x: spot.x + x, y: spot.y + y, width, height: 14, node: spot.node }))
         .find((box) => inside({ x: box.x - width / 2, y: box.y }) && inside({ x: box.x + width / 2, y: box.y })
