@@ -45,6 +45,7 @@ def test_damaged_text(tmp_path, seed):
     assert seen["read"] and seen["refused"]
 
 
+@pytest.mark.filterwarnings("ignore::UnicodeWarning")
 @pytest.mark.parametrize("name", ["t.csv.gz", "t.xlsx", "t.parquet", "t.sav", "t.dta", "t.bed"])
 def test_damaged_binary_files(tmp_path, name):
     path = tmp_path / name

@@ -182,6 +182,12 @@ def test_chosen_covariates_keep_their_ids():
         select_covariates(COVARIATES, ["Sex"])
 
 
+def test_the_name_of_a_covariate_tells_numbered_groups_from_measurements():
+    table = pd.DataFrame({"batch_id": ROWS // 2, "platelets": ROWS**2}, SNPS.index)
+    coding = aligned(table, genes=GENES)[0].coding
+    assert list(coding.levels) == ["batch_id"] and len(coding.names) == 14 + 1
+
+
 def predicted(table, covariates=None, fitted_with=None):
     notices, coding = Notices(), aligned(fitted_with, genes=GENES)[0].coding
     known = {"genes": tuple(GENES.columns)}

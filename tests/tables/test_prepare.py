@@ -95,6 +95,7 @@ def test_many_words_or_one_leading_zero_make_no_levels_of_a_measurement():
         ("x", ROWS[::-1] + 1, "an id"),
         ("x", [f"P{i}" for i in ROWS], "an id"),
         ("x", [f"{3 * i:04}" for i in ROWS], "an id"),
+        ("visit_date", 20240100 + ROWS % 28 + 1, "dates"),
         ("x", pd.date_range("2020", periods=len(ROWS)), "dates"),
         ("x", [f"{i % 12 + 1}/3/2021" for i in ROWS], "dates"),
         ("x", [f"March {i % 5 + 1}, 2021" for i in ROWS], "dates"),
@@ -153,6 +154,16 @@ def test_refusals_name_their_cause(values, options, cause):
 def test_what_is_no_usable_table_is_refused(table, cause):
     with pytest.raises(cg.InputError, match=cause):
         prepared(table)
+
+
+@pytest.mark.parametrize(
+    "odd", [None, np.nan, 0.5, ROWS % 3 * 1.0, np.where(ROWS, np.cos(ROWS), np.nan)]
+)
+def test_a_table_of_floats_gets_the_same_checks_as_any_other(odd):
+    table = pd.DataFrame({"a": np.sin(ROWS), "b": np.cos(ROWS) if odd is None else odd})
+    (found, notices), (expected, general) = prepared(table), prepared(table.astype(object))
+    assert (found.names, found.levels, notices) == (expected.names, expected.levels, general)
+    np.testing.assert_array_equal(found.columns, expected.columns)
 
 
 def test_counts_equal_repeated_rows():

@@ -24,7 +24,6 @@ RESULTS = {
 PARTS = {
     "Model": "equivalence.results:Model",
     "Round": "equivalence.results:Round",
-    "Knowledge": "equivalence.knowledge:Knowledge",
     "EHModel": "equivalence.eh:EHModel",
     "Network": "gaussian.network:Network",
     "GivenLayer": "gaussian.network:Given",

@@ -11,12 +11,15 @@ import pandas as pd
 from chaingraph.errors import InputError, Notices, listing
 from chaingraph.tables import kinds
 from chaingraph.tables.frames import as_frame, known_columns
-from chaingraph.tables.ids import row_ids
-from chaingraph.tables.values import Rules, as_text, is_numeric
+from chaingraph.tables.ids import likeliest_id_column
+from chaingraph.tables.values import FEW_VALUES, Rules, as_text, is_numeric
 
 MISSING_LEVEL = "(missing)"
 
-_GROUPING = re.compile(r"batch|plate|site|cent(?:er|re)|lane|cage|litter", re.IGNORECASE)
+_GROUPING = re.compile(
+    r"(?:batch|(?<![a-z])(?:plate|site|center|centre|lane|cage|id))(?:[\W_]?(?:id|no|number))?$",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -81,10 +84,11 @@ class Coding:
 
 
 def select_covariates(table: Any, names: Iterable[str]) -> pd.DataFrame:
-    """The named columns, with any that could hold the sample ids."""
+    """The named columns, with the one that holds the sample ids."""
     frame = as_frame(table)
     chosen = known_columns("covariates", names, frame)
-    return frame[[name for name in row_ids(frame)[:1] if name not in chosen] + chosen]
+    ids = likeliest_id_column(frame)
+    return frame[chosen if ids is None or ids in chosen else [ids, *chosen]]
 
 
 def learn_coding(frame: pd.DataFrame, notices: Notices) -> Coding:
@@ -95,8 +99,8 @@ def learn_coding(frame: pd.DataFrame, notices: Notices) -> Coding:
         if not column.count():
             notices.add(f"Set aside the covariate {name!r}: every value is missing.")
         elif _is_categorical(column, rules):
-            if kinds.is_id(column) and not kinds.is_date(column):
-                notices.add(f"Set aside the covariate {name!r}: an id or free text, it seems.")
+            if column.nunique() > max(column.count() / 2, FEW_VALUES):
+                notices.add(f"Set aside the covariate {name!r}: its values hardly repeat.")
                 continue
             labels = pd.Series(_labels(column), name=name)
             codes, levels[name] = kinds.to_levels(labels)

@@ -20,7 +20,7 @@ import pandas as pd
 
 from chaingraph.errors import InputError, Notices, listing
 from chaingraph.tables.layout import SAMPLE_ROWS, Header, find_header, name_columns
-from chaingraph.tables.numerals import evident_decimal, is_number
+from chaingraph.tables.numerals import evident_decimal, is_number, loses_digits
 from chaingraph.tables.values import Rules, with_columns
 
 MAX_BYTES = 2 * 10**9
@@ -28,7 +28,6 @@ MAX_BYTES = 2 * 10**9
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 _USUAL = {".csv": ",", ".tsv": "\t", ".raw": " \t"}
-_LOSES_DIGITS = re.compile(rb"0(?<![\w.]0)\d+(?![\w.])|\d(?<![\w.]\d)\d{15,}(?![\w.])")
 
 
 def _open_zip(path: Path, mode: str) -> Any:
@@ -69,6 +68,11 @@ class _Text:
     def skips_spaces(self) -> bool:
         return self.aligned or self.delimiter != " "
 
+    def has_leading_zeros(self) -> bool:
+        """Whether any cell starts with a zero and another digit."""
+        starts = {self.delimiter, "\n", '"', " "}
+        return any(re.search(f"{re.escape(s)}0[0-9]".encode(), self.data) for s in starts)
+
     def parse(self, **options: Any) -> pd.DataFrame:
         return pd.read_csv(
             io.BytesIO(self.data),
@@ -96,7 +100,7 @@ def read_delimited(
     """Return the named columns, indexed by row number, and the rules with any decimal comma."""
     text = _split(_decode(path, encoding, notices), delimiter, path, notices)
     top = islice(text.rows(), SAMPLE_ROWS + (header_row or 0))
-    rows = [[cell.strip() for cell in row] for row in top]
+    rows = [list(map(str.strip, row)) for row in top]
     header = find_header(rows, header_row, path.name, notices)
     if rules.decimal is None:
         cells = [cell for row in rows[header.rows_above_data :] for cell in row[:200]]
@@ -203,8 +207,8 @@ def _body(text: _Text, header: Header, rules: Rules, file: str, notices: Notices
     width = min(len(header.names), int(lengths.max()))
     options = {"skiprows": skipped, "names": range(width), "na_values": rules.missing}
     frame = text.parse(usecols=range(width), decimal=rules.decimal or ".", **options)
-    if _LOSES_DIGITS.search(text.data):
-        frame = _keep_digits(frame, text, options)
+    # The copy gathers pandas' one block a column into one a type, which wide tables need.
+    frame = _keep_digits(frame.copy(), text, options)
     frame.index = pd.RangeIndex(skipped + 1, skipped + 1 + len(frame))
     if text.data.count(b"\n") > skipped + len(lengths):
         notices.add(f"A quoted cell of {file} spans lines. If none should, look for a stray quote.")
@@ -243,15 +247,16 @@ def _keep_digits(frame: pd.DataFrame, text: _Text, options: dict[str, Any]) -> p
     """Read again, as text, the whole numbers that have leading zeros or too many digits."""
     numbers = frame.select_dtypes("number")
     values = numbers.to_numpy(dtype=float)
-    whole = numbers.columns[((values == np.round(values)) | np.isnan(values)).all(axis=0)]
-    if whole.empty:
+    long = (np.abs(values) >= 2**53).any(axis=0)
+    doubtful = long | text.has_leading_zeros()
+    if doubtful.any():
+        doubtful &= ((values == np.round(values)) | np.isnan(values)).all(axis=0)
+    if not doubtful.any():
         return frame
-    spelt = text.parse(usecols=whole.tolist(), dtype=object, **options)
-    return with_columns(
-        frame,
-        {
-            name: column
-            for name, column in spelt.items()
-            if _LOSES_DIGITS.search(" ".join(column.dropna().unique()).encode())
-        },
-    )
+    spelt = text.parse(usecols=numbers.columns[doubtful].tolist(), dtype=object, **options)
+    changed = {
+        name: column
+        for name, column in spelt.items()
+        if any(loses_digits(cell.strip()) for cell in column.dropna().unique())
+    }
+    return with_columns(frame, changed)

@@ -57,5 +57,6 @@ def known_columns(option: str, names: Any, frame: pd.DataFrame) -> list[str]:
     for name in found:
         if name not in frame.columns:
             raise unknown("column", name, frame.columns.tolist())
-    check_distinct(pd.Index(found), f"{option} repeats")
+    if len(set(found)) < len(found):
+        check_distinct(pd.Index(found), f"{option} repeats")
     return found

@@ -9,7 +9,7 @@ import pandas as pd
 from chaingraph.errors import InputError, Notices, listing
 from chaingraph.tables import kinds
 from chaingraph.tables.frames import as_frame, check_distinct
-from chaingraph.tables.values import Rules, as_text, clean, is_numeric, other_columns
+from chaingraph.tables.values import FEW_VALUES, Rules, as_text, clean, is_numeric, other_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,11 @@ def index_by_id(
     return indexed
 
 
-def row_ids(frame: pd.DataFrame) -> list[str]:
+def likeliest_id_column(frame: pd.DataFrame) -> str | None:
+    return next((place.labels.name for place in _places(frame) if place.where == "column"), None)
+
+
+def _id_columns(frame: pd.DataFrame) -> list[str]:
     """The columns that could hold the ids, likeliest first."""
     named = [name for name in kinds.id_named(frame.columns) if _could_label(frame[name])]
     named.sort(key=lambda name: (name.lower() not in ("id", "iid"), not frame[name].is_unique))
@@ -77,7 +81,7 @@ def _could_label(column: pd.Series) -> bool:
 
 def _places(frame: pd.DataFrame) -> list[_Place]:
     index = frame.index.to_flat_index()
-    names = [] if index.name is not None or "no_id_column" in frame.attrs else row_ids(frame)
+    names = [] if index.name is not None or "no_id_column" in frame.attrs else _id_columns(frame)
     if not _is_row_count(index):
         places = [_Place("index", index), *_columns(frame, names)]
     elif names:
@@ -109,7 +113,7 @@ def _columns(frame: pd.DataFrame, names: Iterable[str]) -> list[_Place]:
 
 def _or_by_index(places: list[_Place], frame: pd.DataFrame) -> list[_Place]:
     """Beside a table with no ids, a frame goes by its index. A file with clear ids does not."""
-    clear = "file" in frame.attrs and bool(row_ids(frame))
+    clear = "file" in frame.attrs and bool(_id_columns(frame))
     by_column = places[0].where == "column" and _is_row_count(frame.index)
     return [_own(frame.index)] if by_column and not clear else places
 
@@ -120,16 +124,17 @@ def _not_variables(
     """Ids lie across the variables: in the header only if the rows are named for variables."""
     if not variables:
         return places
-    known = pd.Index(variables)
+    known = set(variables)
     rows = [place for place in places if place.where != "header"]
-    if not known.isin(frame.columns).any() and rows[0].where != "position":
-        return places[len(rows) :] or rows if known.isin(rows[0].keys).any() else rows
+    if known.isdisjoint(frame.columns.tolist()) and rows[0].where != "position":
+        named_for_variables = not known.isdisjoint(rows[0].keys)
+        return (named_for_variables and places[len(rows) :]) or rows
     ids = [place for place in rows if place.where != "column" or place.labels.name not in known]
     return ids or [_own(frame.index)]
 
 
 def _is_serial(column: pd.Series) -> bool:
-    return len(column) > kinds.FEW_VALUES and kinds.is_whole(column) and column.is_unique
+    return len(column) > FEW_VALUES and kinds.is_whole(column) and column.is_unique
 
 
 def _agreeing(places: dict[str, list[_Place]]) -> dict[str, _Place]:
@@ -165,7 +170,7 @@ def _shared(one: _Place, other: _Place) -> int:
     count = len(one.keys & other.keys)
     if one.where == other.where == "header":
         # Two layers may well have some column names in common.
-        enough = max(kinds.FEW_VALUES, max(len(one.keys), len(other.keys)) / 2)
+        enough = max(FEW_VALUES, max(len(one.keys), len(other.keys)) / 2)
         return count if count > enough else 0
     return count if count > 1 or "header" not in (one.where, other.where) else 0
 

@@ -7,10 +7,7 @@ import pandas as pd
 
 from chaingraph.errors import InputError, listing
 from chaingraph.tables.numerals import is_number, parse_numbers
-from chaingraph.tables.values import as_text, is_numeric
-
-FEW_VALUES = 10
-"""Whole numbers with at most this many distinct values are levels."""
+from chaingraph.tables.values import FEW_VALUES, as_text, is_numeric
 
 MAX_LEVELS = 1000
 MAX_MAGNITUDE = 1e140
@@ -22,6 +19,7 @@ _UNIT_NAME = re.compile(
     r"|row|obs|index|user|subj|resp)[\W_]?(?:id|name|number|num|no|nr)?|seqn|eid|pid|unnamed: 0",
     re.IGNORECASE,
 )
+_DATE_NAME = re.compile(r"(?<![a-z])(?:date|dob|timestamp)(?![a-z])", re.IGNORECASE)
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     r"(?:\d{4}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2(?:\d{4}|\d\d)"
@@ -33,8 +31,10 @@ _DATE = re.compile(
 def is_whole(column: pd.Series) -> bool:
     if not is_numeric(column.dtype):
         return False
-    values = column.dropna().to_numpy()
-    return values.dtype.kind != "f" or bool((values == np.round(values)).all())
+    values = column.to_numpy()
+    # The first few values settle it for nearly every measurement.
+    parts = (values[:20], values) if values.dtype.kind == "f" else ()
+    return not any((part > np.floor(part)).any() for part in parts)
 
 
 def is_measurement(column: pd.Series) -> bool:
@@ -77,7 +77,9 @@ def is_row_number(column: pd.Series) -> bool:
 
 def is_date(column: pd.Series) -> bool:
     if is_numeric(column.dtype):
-        return False
+        # Such as 20240131, or a spreadsheet's count of days.
+        named = _DATE_NAME.search(str(column.name))
+        return bool(named) and is_whole(column) and column.min() > 10_000
     if column.dtype.kind in "mM":
         return True
     texts = column.dropna().unique()[:100]
@@ -91,7 +93,7 @@ def is_padded(column: pd.Series) -> bool:
 
 def is_flat(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """Whether ranges are empty, or no wider than rounding error."""
-    return ~(high - low > 4 * np.finfo(float).eps * np.maximum(np.abs(low), np.abs(high)))
+    return ~(high / 2 - low / 2 > 2 * np.finfo(float).eps * np.maximum(np.abs(low), np.abs(high)))
 
 
 def first_stray(column: pd.Series, decimal: str | None = None) -> int | None:
@@ -103,6 +105,8 @@ def first_stray(column: pd.Series, decimal: str | None = None) -> int | None:
         return None
     codes, distinct = pd.factorize(column)
     texts = distinct.tolist()
+    if not any(map(is_number, texts)):
+        return None
     words = np.isnan(parse_numbers(texts, decimal)[0])
     cells = np.flatnonzero(np.append(words, False)[codes])
     if not len(cells):
@@ -152,7 +156,7 @@ def cell(column: pd.Series, position: int) -> str:
     return f"data row {position + 1}{named}"
 
 
-def check_magnitudes(names: pd.Index, low: np.ndarray, high: np.ndarray) -> None:
+def check_magnitudes(names: pd.Index | np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
     """Refuse the columns, given by their ranges, whose variance cannot be computed."""
     size = np.maximum(np.abs(low), np.abs(high))
     if (infinite := np.isinf(size)).any():

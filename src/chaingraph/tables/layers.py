@@ -216,7 +216,7 @@ def _varying(name: str, frame: pd.DataFrame, notices: Notices) -> tuple[pd.Index
 def _in_known_columns(
     name: str, frame: pd.DataFrame, columns: pd.Index, notices: Notices
 ) -> np.ndarray:
-    found = columns.isin(frame.columns)
+    found = frame.columns.get_indexer(columns) >= 0
     if not found.any() and frame.attrs.get("array") and frame.shape[1] == len(columns):
         frame, found = frame.set_axis(columns, axis=1), ~found
     if not found.any():

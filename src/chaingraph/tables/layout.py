@@ -108,7 +108,7 @@ def _words_recur(row: Row, below: Sequence[Row]) -> list[bool]:
 
 def _is_data(row: Row, below: Sequence[Row]) -> bool:
     """Whether the top row is a sample. Rising numbers (years, doses) and ids can be names."""
-    cells = list(filter(None, row))
+    cells = list(filter(None, row))[:1000]
     numbers = parse_numbers(cells, None)[0]
     labelled = bool(np.isnan(numbers[0])) or not row[0]
     numbers = numbers[int(np.isnan(numbers[0])) :]

@@ -18,7 +18,7 @@ _PLAIN = {
     ".": str.maketrans({**_COMMON, ",": None}),
     ",": str.maketrans({**_COMMON, ".": None, ",": "."}),
 }
-_LEADING_ZERO = re.compile(r"0\d+")
+_FRAGILE = re.compile(r"0\d+|\d{16,}")
 
 
 def is_number(text: str) -> bool:
@@ -30,8 +30,9 @@ def _is_ambiguous(text: str) -> bool:
     return "," in text and all(pattern.fullmatch(text) for pattern in _NUMBER.values())
 
 
-def has_leading_zero(text: str) -> bool:
-    return _LEADING_ZERO.fullmatch(text) is not None
+def loses_digits(text: str) -> bool:
+    """Whether a whole number has leading zeros, or more digits than a float keeps."""
+    return _FRAGILE.fullmatch(text) is not None
 
 
 def evident_decimal(texts: Sequence[str]) -> str | None:

@@ -34,9 +34,10 @@ def _distinct_names(
     names: np.ndarray, chromosomes: np.ndarray, positions: np.ndarray, notices: Notices
 ) -> pd.Index:
     """Markers converted from VCF are often all named by a full stop."""
-    shared = pd.Index(names).duplicated(keep=False)
-    if not shared.any():
-        return pd.Index(names)
+    index = pd.Index(names)
+    if index.is_unique:
+        return index
+    shared = index.duplicated(keep=False)
     places = pd.Series(np.char.add(np.char.add(chromosomes, ":"), positions.astype(str))[shared])
     repeat = places.groupby(places).cumcount()
     renamed = names.astype(object)

@@ -13,7 +13,7 @@ from chaingraph.tables import kinds
 from chaingraph.tables.binning import cut
 from chaingraph.tables.dataset import Dataset
 from chaingraph.tables.frames import as_frame, known_columns
-from chaingraph.tables.values import GAP, Rules, clean, is_numeric
+from chaingraph.tables.values import FEW_VALUES, GAP, Rules, clean, is_numeric
 
 MAX_COLUMNS = 20_000
 MAX_SAMPLES = 10**12
@@ -41,26 +41,20 @@ def prepare_table(
     bins = _by_column("bins", {} if bins is None else bins, frame)
     weights = _counts(frame, counts, rules, notices)
     names = _chosen(frame, columns, exclude, counts)
-    frame = clean(frame[names], rules, notices)
+    if names != frame.columns.tolist():
+        frame = frame[names]
+    all_gaussian = not bins and "discrete" not in (default, *types.values())
+    if all_gaussian and weights.all() and (measured := _sound_measurements(frame)):
+        return Dataset(tuple(names), (None,) * len(names), measured, weights)
+    frame = clean(frame, rules, notices)
 
     asked = {*types, *bins, *(() if columns is None else names)}
-    usable, aside = {}, defaultdict(list)
-    for name, column in frame.items():
-        if column.dtype == np.int8:
-            column = column.mask(column == GAP)
-        if name not in asked and (reason := _not_a_variable(column[weights > 0], default)):
-            aside[reason].append(name)
-        else:
-            kind = "gaussian" if name in bins else types.get(name, "auto")
-            usable[name] = _checked(column, kind, default, rules)
-    for reason, group in aside.items():
-        notices.add(f"Set aside {listing(group)}: {reason}.")
-    if not usable:
-        reasons = "; ".join(f"{listing(group)}: {reason}" for reason, group in aside.items())
-        raise InputError(f"No column can be used. {reasons}.")
-
+    kind_of = {**types, **dict.fromkeys(bins, "gaussian")}
+    usable = _usable(frame, asked, kind_of, default, rules, notices)
     rows = _complete_rows(usable, weights, notices)
-    complete = _varying({name: column[rows] for name, column in usable.items()}, asked, notices)
+    if not rows.all():
+        usable = {name: column[rows] for name, column in usable.items()}
+    complete = _varying(usable, asked, notices)
     weights = weights[rows]
     encoded = [
         cut(column, bins[name], weights, notices)
@@ -72,6 +66,31 @@ def prepare_table(
     if counts is None:
         _warn_of_counts(complete, notices)
     return Dataset(tuple(complete), levels, values, weights)
+
+
+def _usable(
+    frame: pd.DataFrame,
+    asked: set[str],
+    types: dict[str, str],
+    default: str,
+    rules: Rules,
+    notices: Notices,
+) -> dict[str, pd.Series]:
+    """The checked columns, without those that are no variables and that nobody asked for."""
+    usable, aside = {}, defaultdict(list)
+    for name, column in frame.items():
+        if column.dtype == np.int8:
+            column = column.mask(column == GAP)
+        if name not in asked and (reason := _not_a_variable(column, default)):
+            aside[reason].append(name)
+        else:
+            usable[name] = _checked(column, types.get(name, "auto"), default, rules)
+    for reason, group in aside.items():
+        notices.add(f"Set aside {listing(group)}: {reason}.")
+    if not usable:
+        reasons = "; ".join(f"{listing(group)}: {reason}" for reason, group in aside.items())
+        raise InputError(f"No column can be used. {reasons}.")
+    return usable
 
 
 def _by_column(option: str, given: Any, frame: pd.DataFrame) -> dict[str, Any]:
@@ -92,7 +111,7 @@ def _types(column_types: Any, frame: pd.DataFrame) -> tuple[str, dict[str, str]]
 
 
 def _chosen(frame: pd.DataFrame, columns: Any, exclude: Any, counts: str | None) -> list[str]:
-    names = frame.columns if columns is None else known_columns("columns", columns, frame)
+    names = frame.columns.tolist() if columns is None else known_columns("columns", columns, frame)
     left_out = set(known_columns("exclude", () if exclude is None else exclude, frame))
     if counts is not None:
         left_out.add(str(counts))
@@ -130,10 +149,26 @@ def _counts(frame: pd.DataFrame, name: str | None, rules: Rules, notices: Notice
     return values.astype(np.int64)
 
 
+def _sound_measurements(frame: pd.DataFrame) -> tuple[np.ndarray, ...]:
+    """The columns, if one pass shows that none needs a check of its own; otherwise none."""
+    if set(frame.dtypes.to_numpy()) != {np.dtype(float)}:
+        return ()
+    values = np.array(frame.to_numpy().T, order="C")
+    low, high = values.min(axis=1), values.max(axis=1)
+    fractional = (values[:, :50] > np.floor(values[:, :50])).any(axis=1)
+    if (
+        not (fractional & np.isfinite(low) & np.isfinite(high)).all()
+        or kinds.is_flat(low, high).any()
+    ):
+        return ()
+    kinds.check_magnitudes(frame.columns, low, high)
+    return tuple(values)
+
+
 def _not_a_variable(column: pd.Series, default: str) -> str | None:
-    if not column.count():
+    if column.isna().all():
         return "every value is missing"
-    if column.nunique() == 1:
+    if _is_constant(column):
         return "constant"
     if kinds.is_date(column):
         return "dates. To use such a column as levels, name it in columns or column_types"
@@ -149,8 +184,7 @@ def _checked(column: pd.Series, kind: str, default: str, rules: Rules) -> pd.Ser
         if kind == "discrete" or not (wanted or _holds_numbers(column, rules)):
             return column
         column = pd.Series(kinds.to_numbers(column, rules.decimal), name=column.name)
-    low, high = np.array([[column.min()], [column.max()]], dtype=float)
-    kinds.check_magnitudes(pd.Index([column.name]), low, high)
+    kinds.check_magnitudes(np.array([column.name], dtype=object), *_range(column))
     return column
 
 
@@ -164,7 +198,7 @@ def _holds_numbers(column: pd.Series, rules: Rules) -> bool:
     # Codes such as 01 and 02 keep their spelling, but one 07 among ages makes no levels of them.
     distinct = column.dropna().unique().tolist()
     same_number = len({text.lstrip("0") for text in distinct}) < len(distinct)
-    return same_number or len(distinct) > kinds.FEW_VALUES
+    return same_number or len(distinct) > FEW_VALUES
 
 
 def _complete_rows(
@@ -213,9 +247,15 @@ def _varying(
 
 
 def _is_constant(column: pd.Series) -> bool:
-    if column.dtype.kind == "f" and np.isfinite(column.to_numpy()).all():
-        return bool(kinds.is_flat(column.min(), column.max()))
+    if column.dtype.kind == "f":
+        low, high = _range(column)
+        return bool(np.isfinite([low, high]).all() and kinds.is_flat(low, high)[0])
     return column.nunique() == 1
+
+
+def _range(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    values = column.to_numpy(dtype=float)
+    return np.fmin.reduce(values, keepdims=True), np.fmax.reduce(values, keepdims=True)
 
 
 def _encode(

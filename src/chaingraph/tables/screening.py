@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from chaingraph.errors import Notices, listing
-from chaingraph.tables.kinds import FEW_VALUES
 from chaingraph.tables.layers import Layer, column_blocks
+from chaingraph.tables.values import FEW_VALUES
 
 HEAVY_SKEW = 2.0
 

@@ -10,13 +10,17 @@ import numpy as np
 import pandas as pd
 
 from chaingraph.errors import InputError, Notices, listing
-from chaingraph.tables.numerals import has_leading_zero, parse_numbers
+from chaingraph.tables.numerals import is_number, loses_digits, parse_numbers
 
 GAP = -127
 """A missing value in int8 genotypes, as bed-reader codes it."""
 
+FEW_VALUES = 10
+"""Whole numbers with at most this many distinct values are levels."""
+
 MISSING = frozenset({"", "NA", "NaN", "nan", "NAN", "N/A", "n/a", "#N/A", "<NA>", ".", "*", "?"})
 
+_FLOATS = (float, np.floating)
 _GENOTYPE = re.compile(r"(?:([a-z])[/|]?\1 ?)+")
 _INITIALS = ({"y", "n"}, {"m", "f"}, {"t", "f"})
 _INVISIBLE = re.compile("[\x00\u200b\ufeff]")
@@ -41,7 +45,7 @@ class Rules:
 
 def as_text(value: object) -> str:
     """One spelling for a cell: no outer spaces, composed accents, and 7 for 7.0."""
-    if isinstance(value, float | np.floating) and value.is_integer() and abs(value) < 2**53:
+    if isinstance(value, _FLOATS) and value.is_integer() and abs(value) < 2**53:
         return str(int(value))
     text = str(value)
     if not (text.isascii() and text.isprintable()):
@@ -55,7 +59,10 @@ def is_numeric(dtype: object) -> bool:
 
 def other_columns(frame: pd.DataFrame) -> list[str]:
     """The columns that are not plain numbers, found without touching the others."""
-    return [name for name, dtype in frame.dtypes.items() if not is_numeric(dtype)]
+    dtypes = frame.dtypes.to_numpy()
+    if all(map(is_numeric, set(dtypes))):
+        return []
+    return frame.columns[[not is_numeric(dtype) for dtype in dtypes]].tolist()
 
 
 def clean(
@@ -82,9 +89,12 @@ def clean(
 
 
 def with_columns(frame: pd.DataFrame, changed: Mapping[str, pd.Series]) -> pd.DataFrame:
-    """Replace columns all at once: one by one takes time quadratic in their number."""
-    if not changed:
-        return frame
+    """Replace a few columns without copying the rest, and many at once, in linear time."""
+    if len(changed) <= 10:
+        result = frame.copy(deep=False)
+        for name, column in changed.items():
+            result[name] = column.set_axis(frame.index)
+        return result
     new = pd.DataFrame({name: column.array for name, column in changed.items()})
     kept = frame.drop(columns=list(changed)).reset_index(drop=True)
     result = pd.concat([kept, new], axis=1)[frame.columns].set_axis(frame.index)
@@ -119,7 +129,7 @@ def _tidy(column: pd.Series, missing: frozenset[str]) -> pd.Series:
             codes, distinct = pd.factorize(column)
         except (TypeError, NotImplementedError):
             raise InputError(f"Column {column.name!r} holds lists, not single values.") from None
-    texts = [as_text(value) for value in distinct.tolist()]
+    texts = map(as_text, distinct.tolist())
     return _categories(column, codes, [None if text in missing else text for text in texts])
 
 
@@ -132,9 +142,9 @@ def _categories(like: pd.Series, codes: np.ndarray, texts: list[str | None]) -> 
 def _numbers_or_text(column: pd.Series, decimal: str | None) -> tuple[pd.Series, str | None]:
     """Numbers, with their decimal mark, if every cell is one and none would lose a digit."""
     texts = column.cat.categories.tolist()
-    numbers, decimal = parse_numbers(texts, decimal)
-    too_long = (np.abs(numbers) >= 2**53).any() and all(map(str.isdigit, texts))
-    if np.isnan(numbers).any() or too_long or any(map(has_leading_zero, texts)):
+    numeric = all(map(is_number, texts)) and not any(map(loses_digits, texts))
+    numbers, decimal = parse_numbers(texts if numeric else [], decimal)
+    if not numeric or np.isnan(numbers).any():
         return column.astype(object).infer_objects(), None
     values = np.append(numbers, np.nan)[column.cat.codes.to_numpy()]
     if ((values == np.round(values)) & (np.abs(values) < 2**53)).all():
@@ -146,7 +156,7 @@ def _merge_spellings(column: pd.Series, merge: bool | None, notices: Notices) ->
     """Give levels that differ only in case, width or a final full stop their commonest spelling."""
     levels = column.cat.categories.tolist()
     # Where no value repeats, these are ids or gene names, in which case may matter.
-    if merge is False or (merge is None and len(levels) == column.count()):
+    if merge is False or (merge is None and len(levels) == column.count() > FEW_VALUES):
         return column
     groups = defaultdict(list)
     for level in levels:
