@@ -44,6 +44,12 @@ def test_a_reading_flag_can_name_its_layer(run, layers):
     assert [layer["n_variables"] for layer in document["layers"]] == [30, 12]
 
 
+def test_the_summary_shows_gene_symbols(run, layers):
+    names = layers["genes"].columns
+    pd.DataFrame({"probe": names, "symbol": names.str.upper()}).to_csv("probes.csv", index=False)
+    assert "(GENE" in run(f"fit {LAYERS} --annotations probes.csv")
+
+
 def test_single_edges_take_their_own_penalties(run, layers):
     Path("prior.csv").write_text("source,target,factor\nsnp01,gene01,0\n")
     run(f"fit {LAYERS} --edge-penalties prior.csv --required-edges 'snp02 -> gene01' --out fit")

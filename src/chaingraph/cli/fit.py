@@ -77,6 +77,8 @@ def write(model: "GaussianChainGraph", output: OutputFlags) -> None:
 
 
 def show(model: "GaussianChainGraph") -> None:
+    from chaingraph.report.subjects.chain import symbols
+
     layers = model.summary_.values()
     terminal.table(
         ["layer", "variables#", "samples#", "used#", "edges in#", "edges within#"],
@@ -102,7 +104,7 @@ def show(model: "GaussianChainGraph") -> None:
 
     strongest = model.edges().groupby(["target_layer", "kind"], sort=False).head(_EDGES_OF_A_KIND)
     terminal.say("\nThe strongest edges of each kind", "bold")
-    terminal.edges(strongest, ["weight"])
+    terminal.edges(strongest, ["weight"], symbols(model))
     terminal.say("\na -> b: a direct effect on a later layer. a -- b: association within one.")
 
 

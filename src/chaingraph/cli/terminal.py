@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -51,11 +51,12 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     _out.print(grid)
 
 
-def edges(frame: "pd.DataFrame", figures: Sequence[str]) -> None:
+def edges(frame: "pd.DataFrame", figures: Sequence[str], symbols: Mapping[str, str] = {}) -> None:
     """Print the first edges of a table, with those of the columns ``figures`` that it has."""
 
     def node(edge: dict[str, Any], end: str) -> str:
-        return f"{edge[f'{end}_layer']}:{edge[end]}" if f"{end}_layer" in edge else edge[end]
+        name = f"{edge[f'{end}_layer']}:{edge[end]}" if f"{end}_layer" in edge else edge[end]
+        return f"{name} ({symbols[name]})" if name in symbols else name
 
     shown = [column for column in figures if column in frame]
     rows = [
