@@ -7,7 +7,7 @@ from chaingraph.equivalence.ges.operators import Operators
 from chaingraph.equivalence.ges.structure import ABSENT, Structure
 from chaingraph.equivalence.heuristic import rows
 from chaingraph.equivalence.heuristic.budget import TRIAL_QUOTAS
-from chaingraph.equivalence.heuristic.compiled import helper, inlined, kernel
+from chaingraph.equivalence.heuristic.compiled import helper, inlined, kernel, wide
 from chaingraph.equivalence.heuristic.families import Families
 from chaingraph.equivalence.heuristic.trail import Trail, keep, meet
 
@@ -115,9 +115,9 @@ def _go_back(graph: Structure, trail: Trail) -> None:
     for v in range(len(trail.touched)):
         if trail.touched[v] and not rows.same(trail.parents[v], trail.kept_parents[v]):
             while trail.parents[v, 0] > 0:
-                structure.toggle_edge(graph, np.int64(trail.parents[v, 1]), v)
+                structure.toggle_edge(graph, wide(trail.parents[v, 1]), v)
     for v in range(len(trail.touched)):
         if trail.touched[v] and trail.parents[v, 0] == 0:
             for i in range(1, trail.kept_parents[v, 0] + 1):
-                structure.toggle_edge(graph, np.int64(trail.kept_parents[v, i]), v)
+                structure.toggle_edge(graph, wide(trail.kept_parents[v, i]), v)
     structure.relabel(graph)

@@ -12,7 +12,7 @@ import numpy as np
 from chaingraph.equivalence.ges import structure
 from chaingraph.equivalence.ges.structure import ABSENT, COMPELLED, REVERSIBLE, Structure
 from chaingraph.equivalence.heuristic import rows
-from chaingraph.equivalence.heuristic.compiled import helper, inlined
+from chaingraph.equivalence.heuristic.compiled import helper, inlined, wide
 from chaingraph.equivalence.heuristic.families import Families, look_up
 from chaingraph.equivalence.problem import Constraints
 
@@ -69,13 +69,13 @@ def evaluate(graph: Structure, best: Operators, families: Families, y: int) -> N
                     break
             elif size > 0:
                 size -= 1
-                rows.remove(family, np.int64(around[clique[size]]))
+                rows.remove(family, wide(around[clique[size]]))
                 candidate = clique[size] + 1
             else:
                 return
         clique[size] = candidate - 1
         size += 1
-        rows.insert(family, np.int64(around[candidate - 1]))
+        rows.insert(family, wide(around[candidate - 1]))
 
 
 @inlined
@@ -97,7 +97,7 @@ def _evaluate_family(
     entry = look_up(families, y, family)
     explored = False
     for i in range(1, families.others[entry] + 1):
-        x, gain = np.int64(families.others[entry + i]), families.values[entry + i]
+        x, gain = wide(families.others[entry + i]), families.values[entry + i]
         if i <= family[0]:
             if gain <= best.gain[DELETE, y] or best.required[x, y]:
                 continue
@@ -163,15 +163,15 @@ def _explore(graph: Structure, best: Operators, y: int, family: np.ndarray) -> N
 def _closes_cycle(graph: Structure, best: Operators, x: int, y: int) -> bool:
     """Whether a path, other than the edge y -> x, leads from y to x. If so, y watches it."""
     source = best.scratch[3]
-    v = np.int64(source[x])
+    v = wide(source[x])
     if v == y:
         v = _UNREACHED
         for i in range(1, graph.parents[x, 0] + 1):
             w = graph.parents[x, i]
             if source[w] >= 0 and graph.label[w, x] == COMPELLED:
-                v = np.int64(w)
+                v = wide(w)
     blocked = v >= 0
     while v >= 0:
         graph.watch[v, y] = True
-        v = np.int64(source[v])
+        v = wide(source[v])
     return blocked

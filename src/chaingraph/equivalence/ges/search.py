@@ -18,7 +18,7 @@ from chaingraph.equivalence.problem import Found, Problem
 
 _ALL_KINDS = DELETE, REVERSE, INSERT
 _NO_TRIALS = np.zeros((0, 2), np.int64)
-_CHEAP_WORK = 10 * QUOTA
+_MOST_FOR_ALL_DELETIONS = 400
 _MOST_WORK = (
     200 * QUOTA
 )  # of the extended search, which on a dense graph goes on finding small gains
@@ -70,19 +70,18 @@ class _Search:
         return gains
 
     def extend(self) -> None:
-        """Force each deletion, and each variable's isolation, keeping what ends higher.
+        """Force the isolation of each variable and the deletion of each edge, until none gains.
 
-        After a gain the trials are made again: all of them while that is cheap, and later those
-        at the families that changed.
+        Isolation repairs most of what deletion does in a fraction of the time. So among many
+        variables, deletions are tried only in the families that the last round changed.
         """
-        work, n = self.families.work, len(self.trail.parents)
-        start, before = work[0], None
-        while work[0] - start < _MOST_WORK and not self.budget.spent():
+        n, end = len(self.trail.parents), self.families.work[0] + _MOST_WORK
+        before = rows.as_dag(self.trail.kept_parents)
+        while self.families.work[0] < end and not self.budget.spent():
             dag = rows.as_dag(self.trail.kept_parents)
-            everywhere = before is None or work[0] - start < _CHEAP_WORK
-            heads = [b for b in range(n) if everywhere or (before and dag[b] != before[b])]
-            trials = np.array([(a, b) for b in heads for a in (*dag[b], b)], np.int64)
-            gains = self.run(_ALL_KINDS, trials.reshape(-1, 2), start + _MOST_WORK)
-            if gains.max(initial=0) <= self.families.least_gain:
+            heads = [b for b in range(n) if n <= _MOST_FOR_ALL_DELETIONS or dag[b] != before[b]]
+            trials = [(v, v) for v in range(n)] + [(a, b) for b in heads for a in dag[b]]
+            gains = self.run(_ALL_KINDS, np.array(trials, np.int64), end)
+            if gains.max() <= self.families.least_gain:
                 return
             before = dag

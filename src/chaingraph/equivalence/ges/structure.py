@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chaingraph.equivalence.heuristic import rows
-from chaingraph.equivalence.heuristic.compiled import helper, inlined
+from chaingraph.equivalence.heuristic.compiled import helper, inlined, wide
 from chaingraph.equivalence.problem import Constraints
 
 ABSENT, COMPELLED, REVERSIBLE = 0, 1, 2
@@ -109,11 +109,11 @@ def orient(graph: Structure, y: int, wanted: np.ndarray) -> None:
         for i in range(done + 1, size):
             if weight[frontier[i]] > weight[frontier[done]]:
                 frontier[i], frontier[done] = frontier[done], frontier[i]
-        v = np.int64(frontier[done])
+        v = wide(frontier[done])
         weight[v] = -1
         done += 1
         for i in range(neighbours(graph, v, around)):
-            u = np.int64(around[i])
+            u = wide(around[i])
             if weight[u] < 0:
                 continue
             if weight[u] == 0:

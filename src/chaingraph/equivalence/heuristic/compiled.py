@@ -6,8 +6,9 @@ Both searches call the same scoring code in their innermost loops, so their kern
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
+import numpy as np
 from numba import njit
 from numba.extending import register_jitable
 
@@ -15,7 +16,10 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Nothing here allocates. Without numba's runtime, a call does not count a reference to every array
 # of the state.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+wide: Callable[[Any], int] = cast(Any, np.int64)
+"""Widen a member of a row before passing it on, or the helper is compiled for each width."""
 
 
 def helper(function: F) -> F:
@@ -28,7 +32,7 @@ def inlined(function: F) -> F:
 
     Each level of calls optimises all the code below it again, so fewer levels compile sooner.
     """
-    return njit(inline="always")(function)
+    return cast(F, njit(inline="always")(function))
 
 
 def kernel(function: F) -> F:
@@ -41,4 +45,4 @@ def kernel(function: F) -> F:
         path.read_bytes() for folder in sorted(folders) for path in sorted(folder.glob("*.py"))
     ]
     function.__qualname__ += f"_{zlib.crc32(b''.join(s for s in sources if b'@helper' in s)):x}"
-    return njit(cache=True, nogil=True, **_OPTIONS)(function)
+    return cast(F, njit(cache=True, nogil=True, **_OPTIONS)(function))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chaingraph.equivalence.heuristic import rows
-from chaingraph.equivalence.heuristic.compiled import helper
+from chaingraph.equivalence.heuristic.compiled import helper, wide
 
 
 class Tallies(NamedTuple):
@@ -28,14 +28,14 @@ class Tallies(NamedTuple):
 @helper
 def of_set(tallies: Tallies, members: np.ndarray, work: np.ndarray) -> float:
     """h of a row of variables, but for a constant."""
-    size = np.int64(members[0])
+    size = wide(members[0])
     if size == 0:
         return tallies.values[-1]
     key = rows.key(members, tallies.tags)
     slot = key & (len(tallies.keys) - 1)
     if tallies.keys[slot] != key:
         cells, possible = _split_rows(tallies, members, size - 1, work)
-        _score_split(tallies, cells, possible, np.int64(members[size]), key, work)
+        _score_split(tallies, cells, possible, wide(members[size]), key, work)
     return tallies.values[slot]
 
 
@@ -64,7 +64,7 @@ def gains_of_adding(
                 slot = key & (len(tallies.keys) - 1)
                 if tallies.keys[slot] != key:
                     if cells == 0:
-                        cells, possible = _split_rows(tallies, members, np.int64(members[0]), work)
+                        cells, possible = _split_rows(tallies, members, wide(members[0]), work)
                     _score_split(tallies, cells, possible, x, key, work)
                 gains[x] += sign * tallies.values[slot]
         rows.insert(members, y)

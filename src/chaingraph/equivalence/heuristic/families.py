@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chaingraph.equivalence.heuristic import discrete, gaussian, rows
-from chaingraph.equivalence.heuristic.compiled import helper, inlined, kernel
+from chaingraph.equivalence.heuristic.compiled import helper, inlined, kernel, wide
 from chaingraph.equivalence.heuristic.discrete import Tallies
 from chaingraph.equivalence.heuristic.gaussian import Moments
 
@@ -68,7 +68,7 @@ def all_gains(families: Families, y: int, parents: np.ndarray, floor: float) -> 
     gains[y] = -inf
     for i in range(1, parents[0] + 1):
         rows.copy(parents, changed)
-        rows.remove(changed, np.int64(parents[i]))
+        rows.remove(changed, wide(parents[i]))
         gains[parents[i]] = local_score(families, y, changed) - local
     return local
 
@@ -117,6 +117,6 @@ def _gains_of_adding(
     if moments is not None:
         gaussian.gains_of_adding(moments, y, parents, floor, gains, work)
         if moments.has_blocks:
-            gaussian.gains_of_blocks(moments, y, parents, local, gains, members, work)
+            gaussian.gains_of_blocks(moments, y, parents, local, gains, work)
     if tallies is not None:
         discrete.gains_of_adding(tallies, y, parents, local, gains, members, work)

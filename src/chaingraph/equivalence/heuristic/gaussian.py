@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chaingraph.equivalence.heuristic import rows
-from chaingraph.equivalence.heuristic.compiled import helper
+from chaingraph.equivalence.heuristic.compiled import helper, wide
 from chaingraph.scores.logdet import SINGULAR
 
 LEAST_VARIANCE = 2 * SINGULAR
@@ -28,6 +28,7 @@ class Moments(NamedTuple):
     factor: np.ndarray
     variance: np.ndarray
     columns: np.ndarray
+    members: np.ndarray
 
 
 @helper
@@ -69,7 +70,7 @@ def gains_of_adding(
     last = len(within) - 1  # a variable with one level has no column of its own
     size, logdet = 0, 0.0
     for i in range(1, parents[0] + 1):
-        size, logdet = _eliminate(moments, np.int64(parents[i]), size, logdet)
+        size, logdet = _eliminate(moments, wide(parents[i]), size, logdet)
     for column in range(len(within)):
         without[column] = within[column]
     unexplained = within[min(moments.first[y], last)]
@@ -95,15 +96,10 @@ def gains_of_adding(
 
 @helper
 def gains_of_blocks(
-    moments: Moments,
-    y: int,
-    parents: np.ndarray,
-    local: float,
-    gains: np.ndarray,
-    members: np.ndarray,
-    work: np.ndarray,
+    moments: Moments, y: int, parents: np.ndarray, local: float, gains: np.ndarray, work: np.ndarray
 ) -> None:
     """For the other variables: discrete ones, which stand for their indicator columns."""
+    members = moments.members
     for x in range(len(gains)):
         if moments.first[x + 1] - moments.first[x] != 1:
             rows.copy(parents, members)

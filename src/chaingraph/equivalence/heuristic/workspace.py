@@ -46,13 +46,14 @@ def _moments(score: LogDetScore, max_parents: int) -> Moments:
     largest = int(min((max_parents + 2) * widths.max(initial=0), columns))
     return Moments(
         has_blocks=bool((widths != 1).any()),
-        matrix=np.require(score.matrix, float, "CW"),
+        matrix=np.require(score.matrix, float, ["C", "W"]),
         first=np.array(score.starts, np.int64),
         slope=np.array(score.slope, float),
         offset=np.array(score.offset, float),
         factor=np.zeros((largest, columns)),
         variance=np.zeros((2, columns)),
         columns=np.zeros(largest, np.int64),
+        members=np.zeros(max_parents + 3, np.int32),
     )
 
 
@@ -62,7 +63,7 @@ def _tallies(score: CountScore, tags: np.ndarray, slots: int) -> Tallies:
     values = np.zeros(slots + 1)
     values[-1] = -score.constant
     return Tallies(
-        codes=np.require(score.codes, np.int32, "CW"),
+        codes=np.require(score.codes, np.int32, ["C", "W"]),
         weights=np.array(score.weights, np.int64),
         levels=np.array(score.levels, np.int64),
         penalty=float(score.penalty),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chaingraph.equivalence.heuristic import rows
-from chaingraph.equivalence.heuristic.compiled import helper, inlined
+from chaingraph.equivalence.heuristic.compiled import helper, inlined, wide
 from chaingraph.equivalence.heuristic.families import Families, look_up
 from chaingraph.equivalence.order.listing import Listing
 
@@ -32,7 +32,7 @@ def refit(
     """
     for i in range(family[0], 0, -1):
         if choice.place[family[i]] > choice.place[y]:
-            rows.remove(family, np.int64(family[i]))
+            rows.remove(family, wide(family[i]))
     for _ in range(4 * len(family)):  # ends far sooner, unless rounding errors make a cycle
         for x in range(len(matters)):
             matters[x] = False
@@ -42,15 +42,15 @@ def refit(
         for i in range(1, family[0] + 1):
             matters[family[i]] = True
             if families.values[entry + i] > gain and not choice.required[y, family[i]]:
-                gain, added, lost = families.values[entry + i], -1, np.int64(family[i])
+                gain, added, lost = families.values[entry + i], -1, wide(family[i])
         if added < 0 and lost < 0 and family[0] >= choice.exchange_from:
             for i in range(1, family[0] + 1):
                 if not choice.required[y, family[i]]:
                     rows.copy(family, choice.smaller)
-                    rows.remove(choice.smaller, np.int64(family[i]))
+                    rows.remove(choice.smaller, wide(family[i]))
                     other, x = _best_addition(choice, families, y, choice.smaller, score, matters)
                     if other > gain:
-                        gain, added, lost = other, x, np.int64(family[i])
+                        gain, added, lost = other, x, wide(family[i])
         if added < 0 and lost < 0 and not _take_listed(choice, y, family, score + gain, matters):
             return score
         if lost >= 0:
@@ -74,7 +74,7 @@ def _best_addition(
     if family[0] < choice.max_parents:
         entry = look_up(families, y, family)
         for i in range(entry + 1 + family[0], entry + 1 + families.others[entry]):
-            x = np.int64(families.others[i])
+            x = wide(families.others[i])
             gain = families.values[i] + (families.values[entry] - to_beat)
             if gain > families.least_gain and not choice.forbidden[y, x]:
                 matters[x] = True
@@ -93,7 +93,7 @@ def _take_listed(
         return False
     later, lacking = 0, 0
     for x in range(len(matters)):
-        later |= np.int64(choice.place[x] > choice.place[y]) << x
+        later |= wide(choice.place[x] > choice.place[y]) << x
     for i in range(listing.first[y], listing.first[y + 1]):
         if listing.scores[i] <= to_beat:
             break
