@@ -123,6 +123,7 @@ def test_a_covariance_gives_the_fit_of_its_data(frames):
     Y = frames[1] * [1, 20, 0.01]
     model = cg.GraphicalLasso(alpha=0.1).fit_covariance(Y.cov(ddof=0), len(Y))
     np.testing.assert_allclose(model.precision_, cg.GraphicalLasso(alpha=0.1).fit(Y).precision_)
+    assert model.log_likelihood_ == pytest.approx(len(Y) * model.score(Y))
     assert list(model.feature_names_in_) == list("uvw")
 
 

@@ -128,6 +128,7 @@ class GraphicalLasso(LayerEstimator):
     Attributes
     ----------
     precision_, covariance_, intercept_ : L, its inverse and the means, in the data's units.
+    n_samples_, log_likelihood_ : the samples of the fit, and their summed log-likelihood.
     kkt_, converged_, n_iter_ : the largest violation, whether it is within ``tol``, the sweeps.
     """
 
@@ -148,8 +149,8 @@ class GraphicalLasso(LayerEstimator):
     def fit_covariance(self, covariance: Any, n_samples: int) -> Self:
         """Fit to a covariance or correlation matrix of ``n_samples`` samples, with means of zero.
 
-        The matrix is used as it is: the sample size changes no estimate, and is kept as
-        ``n_samples_``.
+        The matrix is used as it is. The sample size enters only ``log_likelihood_``, by which
+        penalties can be compared.
         """
         check_whole("n_samples", n_samples, 2)
         matrix = validation.covariance(self, covariance)
@@ -168,6 +169,8 @@ class GraphicalLasso(LayerEstimator):
         alpha, weights = validation.penalty("alpha", self.alpha, names)
         solution = self._solution(problem, Penalty(0.0, alpha, None, weights), Notices())
         self.n_samples_ = problem.n
+        constant = np.log(2 * np.pi * scales**2).sum()
+        self.log_likelihood_ = float(-problem.n / 2 * (solution.loss + constant))
         return self._adopt(
             solution,
             output_means=means,

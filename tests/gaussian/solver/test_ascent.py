@@ -87,6 +87,14 @@ def test_a_fit_cut_short_is_positive_definite_honest_and_no_worse_than_its_start
     assert (solution.objective, solution.kkt) == pytest.approx(after, rel=1e-5)
 
 
+def test_work_cut_into_pieces_for_ctrl_c_gives_the_same_answer(monkeypatch):
+    X, Y = random_layers(8, 40, 60, 50)
+    monkeypatch.setattr("chaingraph.gaussian.solver.dual._OPERATIONS_A_CALL", 1e5)
+    monkeypatch.setattr("chaingraph.gaussian.solver.problem._PIECE", 7)
+    solution = solve(problem_of(X, Y), Penalty(0.2, 0.2), tol=1e-8)
+    assert violation(X, Y, *dense(solution), 0.2, 0.2) <= 1e-8
+
+
 def test_a_start_at_the_optimum_needs_no_sweep():
     problem = problem_of(*random_layers(3, 50, 20, 10))
     start = solve(problem, Penalty(0.1, 0.1))
@@ -163,6 +171,16 @@ def test_hard_cases_are_certified(name, alpha, least_degree):
     assert np.count_nonzero(np.c_[precision, direct], axis=1).max() > least_degree
     # A second signature would be a second compilation, of several seconds.
     assert len(kernels.sweep.signatures) == len(kernels.keep_largest.signatures) == 1
+
+
+@pytest.mark.parametrize(
+    ("rows", "factor", "alphas"), [(80, 30, (0.2, 0.008)), (8, 0, (0.5, 0.006))]
+)
+def test_a_slow_problem_is_neither_left_to_crawl_nor_over_relaxed(rows, factor, alphas):
+    X, Y = random_layers(9, rows, 20, 25)
+    Y = standardised(Y + factor * np.random.default_rng(0).standard_normal((rows, 1)))
+    solution = solve(problem_of(X, Y), Penalty(*alphas))
+    assert violation(X, Y, *dense(solution), *alphas) <= 1e-4
 
 
 @pytest.mark.parametrize("name", ["wide", "copies"])

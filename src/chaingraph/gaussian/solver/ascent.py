@@ -115,6 +115,7 @@ class _Ascent:
         with (progress.step if long else progress.silent)("Sweeping", None) as advance:
             best, dual = self._begin(start)
             violation, goal = min(best.kkt, 1), None
+            bar = best.objective + 100 * ROUNDING * (len(self.variances) + abs(best.objective))
             while best.kkt > tol and dual.sweeps < max_iter and not (dual.unbounded or dual.still):
                 move = dual.sweep()
                 advance(1)
@@ -123,8 +124,7 @@ class _Ascent:
                 near = move < max(goal or tol / (1 + 2 * dual.momentum.value), ROUNDING)
                 if last or (move < _SETTLED and (near or dual.sweeps % 50 == 0)):
                     found = self._candidate(dual, last)
-                    slack = 100 * ROUNDING * (len(self.variances) + abs(best.objective))
-                    if found.objective < best.objective + slack:
+                    if found.objective < (bar if found.kkt <= tol else best.objective):
                         best = found
                     violation, goal = 0.0, move * np.clip(0.5 * tol / (found.kkt or 1), 1e-3, 0.3)
                 elif violation and (move < 0.3 * violation or dual.sweeps % 10 == 0):
@@ -147,6 +147,7 @@ class _Ascent:
     def _widen(self, dual: Dual) -> float:
         """Screen at the dual point; return the largest violation among the edges that join."""
         old = dual.edges.keys
+        dual.edges.release()
         edges, _ = self.screen.choose(old[dual.edges.coefs != 0], dual.sigma, dual.fitted)
         dual.move_to(edges)
         joined = look_up(edges.keys, old, np.zeros(len(old)), 1.0)
@@ -162,6 +163,7 @@ class _Ascent:
         not, their diagonal is raised until they are.
         """
         solution = dual.primal(self.problem)
+        dual.edges.release()
         for share in [0, *10.0 ** np.arange(-8, 9)] if last else [0]:
             precision = solution.precision
             if share:
@@ -171,6 +173,7 @@ class _Ascent:
                 if not last:
                     dual.move_to(edges)
                 return found
+        self._widen(dual)
         return replace(solution, kkt=np.inf, objective=np.inf)
 
     def _certify(self, solution: Solution) -> tuple[Solution, WorkingSet, np.ndarray]:

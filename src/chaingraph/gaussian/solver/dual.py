@@ -15,6 +15,7 @@ from chaingraph.gaussian.solver.working_set import (
 )
 
 ROUNDING = 1e-14  # a move this small is noise
+_MOST_MOMENTUM = 0.88  # Young's relation is only a guide, and dense problems slow down past this
 _OPERATIONS_A_CALL = 5e8  # Ctrl-C waits for a kernel
 
 
@@ -26,7 +27,7 @@ class Momentum:
     """
 
     def __init__(self) -> None:
-        self.value, self._limit = 0.0, 0.98
+        self.value = 0.0
         self._moves: list[float] = []
 
     def forget(self) -> None:
@@ -36,19 +37,20 @@ class Momentum:
     def observe(self, move: float) -> None:
         moves, value = self._moves, self.value
         moves.append(move)
-        self._limit += 0.003 * (0.98 - self._limit)
-        patience = int(6 / (1 - value))
-        if len(moves) > patience and min(moves[-patience:]) > 0.9 * min(moves[:-patience]):
-            self.value = self._limit = max(0.0, 2 * value - 1)  # the signs keep changing
-            self._moves = []
-        elif len(moves) >= 3 and 0 < move < moves[-2] < min(moves[-3], 0.25):
+        if len(moves) >= 3 and 0 < move < moves[-2] < min(moves[-3], 0.25):
             seen, earlier = move / moves[-2], moves[-2] / moves[-3]
             if abs(seen - earlier) < 1 - seen and seen > value**0.75:
                 rate = (seen + value) ** 2 / (seen * (1 + value) ** 2)
-                best = 2 / (1 + max(1 - rate, 0) ** 0.5) - 1
-                # Too large a factor looks like a slow problem, so approach it from below.
-                self.value = min(best, (1 + value) / 2, self._limit)
-                self._moves = [] if self.value > value + 0.01 else moves
+                self._approach(2 / (1 + max(1 - rate, 0) ** 0.5) - 1)
+        elif len(moves) >= 15 and 0.5 * moves[-15] < move < 0.25:  # too slow to show a rate
+            self._approach(1.0)
+
+    def _approach(self, best: float) -> None:
+        """Too large a factor looks like a slow problem, so come to the best one from below."""
+        value = min(best, (1 + self.value) / 2, _MOST_MOMENTUM)
+        if value > self.value + 0.01:
+            self._moves = []
+        self.value = value
 
 
 class Dual:

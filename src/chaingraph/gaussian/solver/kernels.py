@@ -8,17 +8,29 @@ row of ``vectors``, and
     W[a, b] = vectors[a] . vectors[b] + (sigma[a, b] if both are outputs)
 
 Writing a column of ``sigma`` would miss the cache once a row. So only rows are written, and a block
-of them is mirrored at once; until then the rows ``first`` to ``j - 1`` are *pending*.
+of them is mirrored at once. Until then, a row that is needed first fetches its entries from the
+rows ``first`` to ``j - 1``.
+
+The tuples that the kernels share are laid out by ``Dual``:
+
+- ``dual``: sigma, vectors, each output's variance, its residual variance and the inverse of that;
+- ``edges``: where each output's entries start; their nodes, entries of S, penalties, coefficients;
+- ``active``: the Cholesky factor of W on the active nodes; their entries, nodes, coefficients.
 """
+
+from typing import Any
 
 import numpy as np
 from numba import njit
 
-_FAST = {"reassoc", "contract", "nsz", "arcp"}
-_kernel = njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")
-_helper = njit(
-    fastmath=_FAST, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, _nrt=False
-)
+_OPTIONS: dict[str, Any] = {
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    "error_model": "numpy",
+}
+# Helpers allocate nothing and are never called from Python; saying so shortens the compilation.
+_INNER: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+_kernel = njit(cache=True, nogil=True, **_OPTIONS)
+_helper = njit(**_OPTIONS, **_INNER)
 
 LEAST_RESIDUAL = 1e-9  # as a share of the output's variance; there the fit counts as exact
 _BLOCK = 32
@@ -77,7 +89,7 @@ def _append(
 ) -> bool:
     """Extend the Cholesky factor of W on nodes[:k] by nodes[k]; say if that is independent."""
     a, q = nodes[k], len(sigma)
-    for t in range(0, k + 1 if vectors.shape[1] else 0, 4):
+    for t in range(0, k + 1 if vectors.shape[1] else 0, 4):  # four products share one load
         b, c, d, e = nodes[t], nodes[min(t + 1, k)], nodes[min(t + 2, k)], nodes[min(t + 3, k)]
         w = x = y = z = 0.0
         for i in range(vectors.shape[1]):

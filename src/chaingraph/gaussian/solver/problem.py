@@ -11,9 +11,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from chaingraph.gaussian.solver.inputs import Inputs
+
+_PIECE = 1000
 
 
 class Problem:
@@ -40,12 +42,12 @@ class Problem:
     @cached_property
     def covariance(self) -> np.ndarray:
         """Syy."""
-        if self.n_outputs < 4000:
+        if self.n_outputs <= 4 * _PIECE:
             products = self.outputs.T @ self.outputs
         else:  # twice the work, but in pieces that Ctrl-C can come between
             products = np.empty((self.n_outputs, self.n_outputs))
-            for first in range(0, self.n_outputs, 1000):
-                rows = slice(first, first + 1000)
+            for first in range(0, self.n_outputs, _PIECE):
+                rows = slice(first, first + _PIECE)
                 np.matmul(self.outputs.T[rows], self.outputs, out=products[rows])
         products *= 1 / self.n
         return products
@@ -56,7 +58,7 @@ class Problem:
         p, columns = self.n_inputs, self.n_sources
         if not p or len(self.outputs) < 3 * columns or columns**2 > 2000 * self.n_outputs:
             return None
-        rows = np.linalg.qr(np.hstack([self.inputs.columns(), self.outputs]), mode="r")
+        rows = linalg.qr(np.hstack([self.inputs.columns(), self.outputs]), mode="r")[0][:columns]
         return Problem(
             Inputs([rows[:, :p]], means=np.zeros(p), scales=np.ones(p)), rows[:, p:], self.n
         )

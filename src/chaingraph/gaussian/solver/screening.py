@@ -150,7 +150,8 @@ class _Shortlist:
 def input_slopes(problem: Problem, residuals: np.ndarray) -> Blocks:
     """Blocks of inputs x outputs float32 products with the given rows, and where each starts."""
     right = (residuals * problem.n**-0.5).astype(np.float32).T
-    for rows in row_blocks(problem.n_inputs, max(right.shape), 2**23):
+    cells = max(2**22, 800 * len(residuals))  # BLAS packs the residuals anew for each block
+    for rows in row_blocks(problem.n_inputs, max(right.shape), cells):
         yield rows.start, problem.inputs.single_precision(rows) @ right
 
 

@@ -41,6 +41,10 @@ class WorkingSet:
         """S - W at each edge, in float64. At the optimum it is the penalty times the sign."""
         return self.targets - self._entries(sigma) - self._products(self.vectors)
 
+    def release(self) -> None:
+        """Free the inputs, most of the memory, before the next working set is built."""
+        self.vectors = self.fitted = self.fitted.copy()
+
     def _entries(self, matrix: np.ndarray) -> np.ndarray:
         """Read an outputs x outputs matrix at the undirected edges, with zero at the others."""
         return np.where(self.directed, 0, matrix.take(self._cells))
