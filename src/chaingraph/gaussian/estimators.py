@@ -144,7 +144,12 @@ class GraphicalLasso(LayerEstimator):
         """Fit to samples x columns without gaps; ``y`` is ignored."""
         outputs = self._view(validation.features(self, X, fitting=True))
         _refuse_constant(outputs.constant, validation.names(X, outputs.n_columns))
-        return self._fit(Problem(None, outputs.columns()), X, outputs.means, outputs.scales)
+        problem = Problem.from_covariance(
+            Problem(None, outputs.columns()).covariance, outputs.n_samples
+        )
+        means, scales = outputs.means, outputs.scales
+        del outputs  # the solver needs no copy of the table, and can reuse its memory
+        return self._fit(problem, X, means, scales)
 
     def fit_covariance(self, covariance: Any, n_samples: int) -> Self:
         """Fit to a covariance or correlation matrix of ``n_samples`` samples, with means of zero.

@@ -33,7 +33,7 @@ _kernel = njit(cache=True, nogil=True, **_OPTIONS)
 _helper = njit(**_OPTIONS, **_INNER)
 
 LEAST_RESIDUAL = 1e-9  # as a share of the output's variance; there the fit counts as exact
-_BLOCK = 32
+_BLOCK = 8  # rows mirrored at once: one cache line of each other row
 _DEPENDENT = 1e-13  # the share of a node's variance below which it is a combination of others
 
 
