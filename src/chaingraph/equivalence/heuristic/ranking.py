@@ -21,6 +21,7 @@ from chaingraph.graph.dags import class_key
 _CLASSES_IN_WINDOW = 20_000
 _CLIMB = 10  # further classes taken, where neighbours prove better than the classes before them
 _SPARE_CLASSES = 200  # divided likewise: taken after the last wanted, as they may lead to better
+_MOST_CHANGES = 12  # to one family, among the neighbours of one class
 _GRACE_SECONDS = 0.5  # to find runners-up after the search was stopped
 
 
@@ -40,7 +41,7 @@ def ranked(
     soon = time.monotonic() + _GRACE_SECONDS
     grace = Budget(soon if budget.stopped else budget.deadline and max(budget.deadline, soon))
     ceiling = met[0][0] + families.least_gain if keep_first else float("inf")
-    neighbours = Neighbours(families, problem.constraints, min(wanted + spare, len(problem.names)))
+    neighbours = Neighbours(families, problem.constraints, min(wanted + spare, _MOST_CHANGES))
     scores: dict[Dag, float] = {}
     classes = _best_first(met, neighbours, ceiling, grace)
     with grace:
