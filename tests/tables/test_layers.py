@@ -118,7 +118,7 @@ def test_ids_that_nearly_match_are_pointed_out():
         (GENES.reset_index(drop=True), "layer 'genes' has no ids"),
         (GENES.assign(g2=np.where(ROWS == 2, np.inf, 1)), "infinite values in 'g2'"),
         (
-            GENES.astype(object).replace(GENES.iloc[4, 1], "low"),
+            GENES.assign(g2=np.where(ROWS == 4, "low", GENES["g2"].astype(str))),
             r"row 5 \(index 's04'\) holds 'low'",
         ),
         (GENES.assign(kind=np.array(["a", "b", "c"])[ROWS % 3]), "'kind'.*make it a covariate"),

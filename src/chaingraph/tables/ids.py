@@ -223,7 +223,8 @@ def _moved_to_index(
             )
         frame = frame.set_index(place.labels.name)
     else:
-        frame = frame.set_axis(place.labels)
+        frame = frame.copy(deep=False)  # set_axis would copy the values before pandas 3.
+        frame.index = place.labels
     if frame.index.hasnans:
         row = int(frame.index.isna().argmax()) + 1
         raise InputError(f"Data row {row} of {title} has no sample id.")

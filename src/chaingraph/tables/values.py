@@ -20,7 +20,6 @@ FEW_VALUES = 10
 
 MISSING = frozenset({"", "NA", "NaN", "nan", "NAN", "N/A", "n/a", "#N/A", "<NA>", ".", "*", "?"})
 
-_FLOATS = (float, np.floating)
 _GENOTYPE = re.compile(r"(?:([a-z])[/|]?\1 ?)+")
 _INITIALS = ({"y", "n"}, {"m", "f"}, {"t", "f"})
 _INVISIBLE = re.compile("[\x00\u200b\ufeff]")
@@ -45,7 +44,7 @@ class Rules:
 
 def as_text(value: object) -> str:
     """One spelling for a cell: no outer spaces, composed accents, and 7 for 7.0."""
-    if isinstance(value, _FLOATS) and value.is_integer() and abs(value) < 2**53:
+    if isinstance(value, (float, np.floating)) and value.is_integer() and abs(int(value)) < 2**53:
         return str(int(value))
     text = str(value)
     if not (text.isascii() and text.isprintable()):
