@@ -89,3 +89,10 @@ def test_an_oriented_module_takes_labels_by_bare_name(chain, layers, tmp_path):
     page = path.read_text(encoding="utf-8")
     assert ">Ins1</text>" in page and f">{genes[1]}</text>" in page
     assert "no hidden variable acts on two members" in page
+
+
+def test_a_chain_graph_with_identical_markers(layers, tmp_path):
+    marker = layers["snps"].iloc[:, 0]
+    model = cg.GaussianChainGraph().fit(layers | {"snps": layers["snps"].assign(twin=marker)})
+    assert model.aliases_
+    assert "snps → genes" in written(model, tmp_path)

@@ -34,7 +34,8 @@ def structure(
     model: "GaussianChainGraph", network: Network, parent: str, child: str
 ) -> list[Panel]:
     """Six panels: three of the effects on the child, and three of the layers' networks."""
-    tails, heads = _chosen(network, parent, child)
+    groups = model.aliases_.get(parent, {}).values()
+    tails, heads = _chosen(network, parent, child, [name for same in groups for name in same[1:]])
     sources, targets = _qualified(tails), _qualified(heads)
     effects = model.effects(sources=sources, targets=targets)
     units = (effects["standardized"] / effects["total"]).replace([np.inf, -np.inf], 0).fillna(0)
@@ -67,8 +68,13 @@ def structure(
     ]
 
 
-def _chosen(network: Network, parent: str, child: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The variables that the arrows between two layers weigh on most, module by module."""
+def _chosen(
+    network: Network, parent: str, child: str, copies: list[str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The variables that the arrows between two layers weigh on most, module by module.
+
+    The parent's ``copies`` are left out: the first of a group of identical markers has its edges.
+    """
     layers, pairs = network.nodes["layer"].to_numpy(), network.pairs
     ends = [network.layers.index(parent), network.layers.index(child)]
     between = (layers[pairs] == ends).all(axis=1)
@@ -76,9 +82,10 @@ def _chosen(network: Network, parent: str, child: str) -> tuple[pd.DataFrame, pd
     nodes = network.nodes.assign(
         acting=np.bincount(pairs.ravel(), weights.repeat(2), len(layers)), overall=network.strengths
     )
+    nodes = nodes[(layers != ends[0]) | ~nodes["name"].isin(copies)]
     sides = []
     for layer in ends:
-        side = nodes[layers == layer].nlargest(MOST_VARIABLES, ["acting", "overall"])
+        side = nodes[nodes["layer"] == layer].nlargest(MOST_VARIABLES, ["acting", "overall"])
         side = side.sort_index().sort_values(
             "module", key=lambda m: m.replace(0, np.inf), kind="stable"
         )
