@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint
 
 demo: .venv/product
-	$(BIN)/chaingraph demo --out demo-output
+	$(BIN)/chaingraph demo --out demo-output --force
 
 # One BLAS thread a worker: the two workers already fill a small machine.
 test: .venv/tools

@@ -1,11 +1,14 @@
 """How the package tells a user that something is wrong, or was guessed, dropped or filled in."""
 
 import importlib
+import sys
 import warnings
 from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
+from itertools import takewhile
 from math import isfinite
 from numbers import Integral, Real
+from traceback import walk_stack
 from types import ModuleType
 
 
@@ -26,7 +29,7 @@ class Notices:
     def add(self, text: str) -> None:
         if text not in self._texts:
             self._texts[text] = None
-            warnings.warn(text, DataWarning, stacklevel=2)
+            warnings.warn(text, DataWarning, stacklevel=_depth_of_caller())
 
     def keep(self, already_given: Iterable[str]) -> None:
         """Record notices that an earlier step has warned about."""
@@ -34,6 +37,12 @@ class Notices:
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._texts)
+
+
+def _depth_of_caller() -> int:
+    """So that a warning points at the user's line, not ours."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_stack(sys._getframe(1)))
+    return 1 + sum(1 for _ in takewhile(lambda name: name.startswith("chaingraph."), modules))
 
 
 def listing(items: Iterable[object], most: int = 6) -> str:

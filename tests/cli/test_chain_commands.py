@@ -94,6 +94,7 @@ def test_the_demo_runs_both_jobs_and_writes_both_reports(run):
         (f"fit {LAYERS} --covariates data/traits.csv:age", "'age'"),
         ("predict icu.csv traits data/snps.csv", "icu.csv"),
         (f"stability {LAYERS} --score bge", "--score does not apply"),
+        ("simulate --out data", "--force"),
         ("simulate --out more --sizes 3,4", "sizes"),
     ],
 )

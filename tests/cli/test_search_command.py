@@ -1,9 +1,12 @@
 from pathlib import Path
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import chaingraph as cg
+from chaingraph.cli.app import app
 
 ICU = "search icu.csv --counts count"
 
@@ -34,6 +37,42 @@ def test_out_holds_the_result_its_tables_and_its_exports(run):
     estimates = pd.read_csv("results/parameters.csv").set_index(["given", "outcome"]).estimate
     assert estimates["type = Emergency", "Died"] == pytest.approx(38 / 147)
     assert "<html" in Path("results/report.html").read_text(encoding="utf-8")
+
+
+def contents(folder):
+    return {file.name: file.read_bytes() for file in Path(folder).iterdir() if file.is_file()}
+
+
+def test_out_replaces_nothing_without_force(run):
+    run(f"{ICU} --out results")
+    Path("results/mine.txt").write_text("my notes")
+    before = contents("results")
+    assert "--force" in run(f"{ICU} --columns sta,can --out results", exit_code=2)
+    assert "the input" in run("search results/edges.csv --out results --force", exit_code=2)
+    assert contents("results") == before
+    run(f"{ICU} --columns sta,can --no-edge-probabilities --out results --force")
+    assert cg.load("results/result.chaingraph").graph.nodes == ("sta", "can")
+    assert set(before) - {"edge_probabilities.csv"} == {f.name for f in Path("results").iterdir()}
+
+
+@pytest.mark.parametrize(
+    ("error", "exit_code"), [(OSError("disk full"), 2), (KeyboardInterrupt, 130)]
+)
+def test_a_run_that_stops_while_writing_loses_neither_result(run, monkeypatch, error, exit_code):
+    run(f"{ICU} --out results")
+    before = contents("results")
+    monkeypatch.setattr("chaingraph.report.page.write_report", Mock(side_effect=error))
+    result = CliRunner().invoke(app, f"{ICU} --columns sta,can --out results --force".split())
+    assert (result.exit_code, contents("results")) == (exit_code, before)
+    (kept,) = Path("results").glob("unfinished-*/result.chaingraph")
+    assert cg.load(kept).graph.nodes == ("sta", "can")
+
+
+def test_messages_name_flags_and_leave_the_users_names_alone(run):
+    error = run(f"{ICU} --threshold -400", exit_code=2)
+    assert "--method 'decs'" in error
+    assert "--max-parents must be" in run(f"{ICU} --max-parents -1", exit_code=2)
+    assert "'max_parents'" in run(f"{ICU} --columns max_parents", exit_code=2)
 
 
 def test_edges_can_be_required_and_forbidden(run):
@@ -85,7 +124,6 @@ def test_reading_flags_override_the_guesses(run):
         (f"{ICU} --method eh --score bdeu", "--score does not apply"),
         (f"{ICU} --level 0.1", "--method eh"),
         (f"{ICU} --out icu.csv/results", "is a file"),
-        ("search edges.csv --out .", "overwrite the input"),
         ("stability icu.csv --alpha-directed 0.1", "--alpha-directed does not apply"),
     ],
 )

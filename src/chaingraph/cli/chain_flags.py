@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from chaingraph.cli import values
-from chaingraph.cli.flags import EdgeFlags, Texts, flag
+from chaingraph.cli.flags import EdgeFlags, Texts, flag, spelt
 from chaingraph.errors import InputError
 
 _MODEL, _PENALTIES = "Chain graph", "Penalties"
@@ -47,8 +47,7 @@ class ChainFlags:
             "edge_penalties": self._edge_penalties(),
         }
         for option in "alpha_directed", "alpha_undirected":
-            spelt = f"--{option.replace('_', '-')}"
-            options[option] = values.one_or_by_name(options[option], spelt, values.number)
+            options[option] = values.one_or_by_name(options[option], spelt(option), values.number)
         return {key: value for key, value in options.items() if value is not None} | edges.pairs()
 
     def _parents(self) -> str | dict[str, list[str]] | None:

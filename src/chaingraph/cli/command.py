@@ -1,14 +1,24 @@
 """What every subcommand shares: groups of flags, and one plain message for bad input."""
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
+from functools import partial
 from typing import Any
 
 import typer
 
 from chaingraph.cli import terminal
+from chaingraph.cli.flags import spelt
 from chaingraph.errors import InputError
+
+_OPTION = re.compile(
+    r"""(?<!\w)'[^']*' | "[^"]*"  # the user's own text, which stays
+    | (?<![\w./(-]) (?P<verb>[Pp]ass\ |with\ (?=exclude))? (?P<name>[a-z_]+)
+      (?:=(?P<value>'[^']*'|\w+(?:\.\d+)?))? (?![\w/=]|\.\w) (?:\ to\ read_table)?""",
+    re.VERBOSE,
+)
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
@@ -23,19 +33,36 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
         )
     ]
 
+    reword = partial(_in_flags, {flag.name for flag in flags})
+
     def run(**given: Any) -> None:
         try:
             grouped = {
                 name: group(**{field.name: given.pop(field.name) for field in fields(group)})
                 for name, group in groups.items()
             }
-            with terminal.listening():
+            with terminal.listening(reword):
                 function(**given, **grouped)
         except (InputError, OSError) as error:
-            terminal.tell(f"Error: {error}", "red")
+            terminal.tell(f"Error: {reword(error)}", "red")
             raise typer.Exit(2) from None
 
     run.__name__, run.__doc__ = function.__name__, function.__doc__
     run.__annotations__ = {flag.name: flag.annotation for flag in flags}
     run.__signature__ = inspect.Signature(flags)  # type: ignore[attr-defined]
     return run
+
+
+def _in_flags(options: set[str], message: object) -> str:
+    """The library's messages name its options: turn ``counts='n'`` into ``--counts 'n'``."""
+
+    def spell(match: re.Match[str]) -> str:
+        verb, name, value = match["verb"] or "", match["name"], match["value"]
+        if name not in options or not (verb or value or "_" in name):
+            return match[0]
+        flag = spelt(name)
+        if value == "False":
+            return f"{verb}{flag} ''" if name == "id_column" else f"{verb}--no{flag[1:]}"
+        return f"{verb}{flag}" if value in (None, "True") else f"{verb}{flag} {value}"
+
+    return _OPTION.sub(spell, str(message))

@@ -10,36 +10,36 @@ from chaingraph.cli.output import OutputFlags
 def demo(output: OutputFlags) -> None:
     """Run a search and a chain graph on two small real data sets, offline."""
     import chaingraph as cg
-    from chaingraph import datasets
 
-    def part(name: str, title: str, source: str) -> OutputFlags:
+    def heading(title: str, source: str) -> None:
         if not output.json:
             terminal.say(title, "bold underline")
             terminal.say(f"{source}\n")
-        return replace(output, out=output.out and output.out / name)
 
-    output.check([])
-    icu = part(
-        "icu",
+    icu, diabetes = (
+        replace(output, out=output.out and output.out / n) for n in ("icu", "diabetes")
+    )
+    icu.check()
+    diabetes.check()
+
+    heading(
         "One table: 200 admissions to intensive care",
         "sta is survival, can is cancer, type is the kind of admission (Lemeshow and others 1988).",
     )
-    table = datasets.icu()
+    table = cg.datasets.icu()
     columns: dict[str, Any] = {"counts": "count"}
     result = cg.search(table, edge_probabilities=True, **columns)
-    search.write(result, icu, table, columns)
     if not output.json:
         search_summary.show(result)
-        terminal.say()
+    search.write(result, icu, table, columns)
 
-    diabetes = part(
-        "diabetes",
-        "Three layers: 442 people with diabetes",
+    heading(
+        "\nThree layers: 442 people with diabetes",
         "Age and sex, then measurements, then progression a year later (Efron and others 2004).",
     )
-    model = cg.GaussianChainGraph().fit(datasets.diabetes())
-    fit.write(model, diabetes)
+    model = cg.GaussianChainGraph().fit(cg.datasets.diabetes())
     output.show(
         lambda: fit.show(model),
         lambda: {"search": search_summary.document(result), "fit": fit.document(model)},
     )
+    fit.write(model, diabetes)

@@ -128,5 +128,9 @@ def refuse_unused(context: str, *groups: object) -> None:
     for group in groups:
         for name, value in vars(group).items():
             if value != getattr(type(group), name):
-                spelt = "bin" if name == "bins" else name.replace("_", "-")
-                raise InputError(f"--{spelt} does not apply to {context}.")
+                raise InputError(f"{spelt(name)} does not apply to {context}.")
+
+
+def spelt(option: str) -> str:
+    """The flag of one of the library's options."""
+    return "--bin" if option == "bins" else f"--{option.replace('_', '-')}"

@@ -51,6 +51,9 @@ def orient(
         max_parents=max_parents,
         random_state=random_state,
     )
-    output.show(partial(search_summary.show, result), partial(search_summary.document, result))
+    labels = symbols(fitted)
+    output.show(
+        partial(search_summary.show, result, labels), partial(search_summary.document, result)
+    )
     if output.out:
-        output.write(result, result.models[0].oriented, search_tables(result), symbols(fitted))
+        output.write(result, result.models[0].oriented, search_tables(result), labels)

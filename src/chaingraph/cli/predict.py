@@ -8,7 +8,7 @@ import typer
 
 from chaingraph.cli import terminal
 from chaingraph.cli.chain_flags import Covariates
-from chaingraph.cli.output import Model, OutputFlags, load_model, records
+from chaingraph.cli.output import Force, Model, OutputFlags, load_model, records
 from chaingraph.cli.reading import ReadingFlags, layer_files, read_covariates
 
 
@@ -26,12 +26,13 @@ def predict(
         typer.Option(help="Write predictions.csv and standard_deviations.csv here.", metavar="DIR"),
     ] = None,
     json: Annotated[bool, typer.Option("--json", help="Print JSON in place of CSV.")] = False,
+    force: Force = False,
 ) -> None:
     """Predict a layer of a fitted chain graph from other layers, with standard deviations."""
     from chaingraph.tables.writing import csv_text
 
     fitted, _ = load_model(model)
-    output, files = OutputFlags(out, json), layer_files(given, fitted.columns_)
+    output, files = OutputFlags(out, json, force), layer_files(given, fitted.columns_)
     output.check(files.values(), ["predictions.csv", "standard_deviations.csv"])
     both = fitted.predict(
         layer, reading.read_layers(files), covariates=read_covariates(covariates), return_std=True

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
 
 _PANEL = "Reading (all guessed; with layers, LAYER:VALUE applies to one file)"
 _COMPRESSIONS = (".gz", ".bz2", ".xz", ".zip")
-_DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,9 @@ class ReadingFlags:
     encoding: Annotated[Texts, flag(_PANEL, "Such as utf-8 or cp1252.", "NAME")] = None
     header_row: Annotated[Texts, flag(_PANEL, "The row of names; 0 for none.", "N")] = None
     sheet: Annotated[Texts, flag(_PANEL, "The sheet of a workbook.", "NAME")] = None
-    id_column: Annotated[Texts, flag(_PANEL, "The column of sample ids.", "COLUMN")] = None
+    id_column: Annotated[
+        Texts, flag(_PANEL, "The column of sample ids; '' for none.", "COLUMN")
+    ] = None
     missing_codes: Annotated[
         Texts, flag(_PANEL, "Values that mean a gap: 99,-9 or COLUMN=99,-9.", "CODES")
     ] = None
@@ -63,7 +64,7 @@ def _convert(option: str, texts: list[str]) -> object:
         return codes
     if option == "header_row":
         return values.number(texts[-1], "--header-row")
-    return _DELIMITER_NAMES.get(texts[-1], texts[-1]) if option == "delimiter" else texts[-1]
+    return False if (option, texts[-1]) == ("id_column", "") else texts[-1]
 
 
 def layer_files(arguments: list[str], known: Collection[str] = ()) -> dict[str, Path]:

@@ -18,7 +18,7 @@ _SCORE_NAMES = {"bic": "BIC", "bdeu": "BDeu", "bge": "BGe"}
 _WIDEST_GRAPH = 160
 
 
-def show(result: "SearchResult") -> None:
+def show(result: "SearchResult", symbols: Mapping[str, str] = {}) -> None:
     best = result.models[0]
     score_name = _SCORE_NAMES[str(result.settings["score"])]
     _show_table(result.column_types, result.n_samples)
@@ -36,7 +36,7 @@ def show(result: "SearchResult") -> None:
     size = f"{wording.counted(len(result.score_losses), 'edge')}, {_dags(best.n_dags)}"
     terminal.say(f"\nBest class: {score_name} {best.score:.3f}, {size}", "bold")
     edges = result.edges().sort_values("score_loss", ascending=False, kind="stable")
-    terminal.edges(edges, ["score_loss", "probability"])
+    terminal.edges(edges, ["score_loss", "probability"], symbols)
     terminal.say(wording.proof(result.optimal, result.method, result.stopped))
     terminal.say(wording.lead(result.lead, result.optimal))
     if len(result.models) > 1:
@@ -50,7 +50,10 @@ def show(result: "SearchResult") -> None:
                 for rank, m in enumerate(result.models[:MOST_ROWS], 1)
             ),
         )
-    terminal.say("\na -> b: so in every DAG of the class. a -- b: the data cannot tell which way.")
+    dags = "DAG" if best.oriented == best.graph else "allowed DAG"
+    terminal.say(
+        f"\na -> b: so in every {dags} of the class. a -- b: the data cannot tell which way."
+    )
 
 
 def _show_table(column_types: Mapping[str, str], n_samples: int) -> None:

@@ -7,7 +7,7 @@ import typer
 
 from chaingraph.cli import terminal, values
 from chaingraph.cli.flags import Seed
-from chaingraph.cli.output import OutputFlags
+from chaingraph.cli.output import Force, OutputFlags
 
 
 def simulate(
@@ -21,16 +21,17 @@ def simulate(
         float, typer.Option(help="The share of samples without genes.", metavar="X")
     ] = 0.0,
     random_state: Seed = 0,
+    force: Force = False,
 ) -> None:
     """Draw markers, genes and traits from a known chain graph."""
     from chaingraph.datasets import simulate_chain
 
-    output = OutputFlags(out)
-    output.check([])
     counts: list[Any] = [values.number(size, "--sizes") for size in values.names([sizes])]
     drawn = simulate_chain(
         truth, n_samples=n_samples, sizes=counts, missing=missing, random_state=random_state
     )
-    output.write_tables(drawn.layers | {"true_edges": drawn.edges()})
+    output, tables = OutputFlags(out, force=force), drawn.layers | {"true_edges": drawn.edges()}
+    output.check(files=[f"{name}.csv" for name in tables])
+    output.write_tables(tables)
     files = " ".join(str(out / f"{layer}.csv") for layer in drawn.layers)
     terminal.say(f"Wrote the layers and true_edges.csv. Fit them with:\n  chaingraph fit {files}")

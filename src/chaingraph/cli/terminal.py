@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -73,7 +73,7 @@ def edges(frame: "pd.DataFrame", figures: Sequence[str], symbols: Mapping[str, s
 
 
 @contextmanager
-def listening() -> Iterator[None]:
+def listening(reword: Callable[[object], str]) -> Iterator[None]:
     """Show the library's notices, its progress, and the start of any compilation."""
     bars = Progress(
         TextColumn("{task.description}", markup=False),
@@ -86,7 +86,7 @@ def listening() -> Iterator[None]:
     display: progress.Display = partial(_bar, bars) if _err.is_terminal else _log_lines
     with warnings.catch_warnings(), progress.shown_by(display), _compilation_announced():
         warnings.simplefilter("default", DataWarning)
-        warnings.showwarning = lambda message, *_, **__: tell(f"Note: {message}", "yellow")
+        warnings.showwarning = lambda message, *_, **__: tell(f"Note: {reword(message)}", "yellow")
         yield
 
 
