@@ -2,8 +2,8 @@
 
     python -m benchmarks.search_study [--draws N] [--variables N ...] [--kinds KIND ...]
 
-Each draw is a random DAG of mean degree 2 and a table from it, scored by BIC. Every method sees the
-same tables. One row for each method and table is written to output/search_study.csv.
+Each draw is a random DAG with about one edge a variable and a table from it, scored by BIC. Every
+method sees the same tables. A row for each method and table goes to output/search_study.csv.
 """
 
 import argparse
@@ -33,7 +33,7 @@ SEARCHES = {
 }
 METHODS = (*SEARCHES, "MC3", "SIN")
 ROWS_PER_VARIABLE = (10, 30, 100, 300, 1000, 3000)
-MOST_FOR_DECS = 8
+MOST_FOR_DECS = 6  # on 8 discrete variables it can run into its limit of steps
 MC3_STEPS = 10_000  # in each chain
 
 
@@ -109,13 +109,16 @@ def show(title: str, table: pd.DataFrame, scale: float, digits: int) -> None:
 
 
 def report(runs: pd.DataFrame) -> None:
-    def by_method(value: str, index: str) -> pd.DataFrame:
-        return runs.pivot_table(value, ["kind", index], "method").reindex(columns=METHODS)
-
     print(f"{(runs.method == 'exact').sum()} tables")
-    for index in "variables", "rows per variable":
-        show("Found the optimum, %", by_method("optimum", index), 100, 0)
-    show("Found the true class, %", by_method("true class", "rows per variable"), 100, 0)
+    small = runs[runs.variables <= MOST_FOR_DECS]  # where every method ran
+    for title, some, value, index in (
+        ("Found the optimum, %", runs, "optimum", "variables"),
+        ("Found the true class, %", runs, "true class", "variables"),
+        ("Found the optimum, %, where DECS ran", small, "optimum", "rows per variable"),
+        ("Found the true class, %, where DECS ran", small, "true class", "rows per variable"),
+    ):
+        table = some.pivot_table(value, ["kind", index], "method").reindex(columns=METHODS)
+        show(title, table, 100, 0)
     best = runs[runs.method == "exact"]
     for title, value, scale, digits in (
         ("The optimum is the true class, %, by rows per variable", "true class", 100, 0),
@@ -128,7 +131,7 @@ def report(runs: pd.DataFrame) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--draws", type=int, default=20)
-    parser.add_argument("--variables", type=int, nargs="+", default=[4, 6, 8, 12])
+    parser.add_argument("--variables", type=int, nargs="+", default=[4, 6, 12])
     kinds = ["gaussian", "discrete"]
     parser.add_argument("--kinds", nargs="+", choices=kinds, default=kinds)
     options = parser.parse_args()
