@@ -138,3 +138,14 @@ def test_two_graphs_need_the_same_nodes():
             method(Graph.parse("a, b"), Graph.parse("a, c"))
         with pytest.raises(InputError, match="Expected a Graph"):
             method(Graph.parse("a, b"), "a, b")
+
+
+def test_a_set_is_a_line_but_no_arrow():
+    assert Graph(["a", "b"], undirected=[{"a", "b"}]) == Graph.parse("a -- b")
+    with pytest.raises(InputError, match="A set has no order"):
+        Graph(["a", "b"], directed=[{"a", "b"}])
+
+
+def test_a_number_for_a_name_is_shown_as_text():
+    with pytest.raises(InputError, match="such as '0', not 0"):
+        Graph.parse("0 -> 1").separated(0, 1)

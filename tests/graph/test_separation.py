@@ -68,7 +68,7 @@ def test_sets_of_nodes():
     ("arguments", "options", "cause"),
     [
         (("a", "z"), {}, "no node 'z'"),
-        (("a", 1), {}, "no node '1'"),
+        (("a", 1), {}, "text, such as '1'"),
         (("a", "a"), {}, "overlap"),
         (("a", "b", ["b"]), {}, "overlap"),
         (("a", "b"), {"markov": "mvr"}, "markov must be"),

@@ -1,7 +1,7 @@
 """The Graph type."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import FrozenInstanceError
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -186,9 +186,10 @@ class Graph:
         return {name: place for place, name in enumerate(self.nodes)}
 
     def _position(self, name: object) -> int:
-        if not isinstance(name, str) or name not in self._index:
-            raise unknown("node", name, self.nodes)
-        return self._index[name]
+        text = _checked_name(name)
+        if text not in self._index:
+            raise unknown("node", text, self.nodes)
+        return self._index[text]
 
     def _positions(self, names: str | Iterable[str]) -> set[int]:
         several = isinstance(names, Iterable) and not isinstance(names, str)
@@ -197,6 +198,8 @@ class Graph:
     def _checked_edges(self, kind: str, edges: Iterable[Edge]) -> Iterator[Edge]:
         for edge in _items(edges, f"{kind} must be a list of pairs of names"):
             ends = _items(edge, f"Each {kind} edge must be a pair of names")
+            if kind == "directed" and isinstance(edge, Set):
+                raise InputError(f"A set has no order: write the arrow {edge!r} as (tail, head).")
             if len(ends) != 2:
                 raise InputError(f"Each {kind} edge must be a pair of names, not {edge!r}.")
             a, b = self._position(ends[0]), self._position(ends[1])
@@ -309,12 +312,14 @@ def _items(values: object, expected: str) -> tuple[object, ...]:
     return tuple(values)
 
 
+def _checked_name(name: object) -> str:
+    if not isinstance(name, str):
+        raise InputError(f"A node's name must be text, such as {str(name)!r}, not {name!r}.")
+    return str(name)
+
+
 def _checked_nodes(nodes: Iterable[str]) -> tuple[str, ...]:
-    given = _items(nodes, "nodes must be a list of names")
-    for node in given:
-        if not isinstance(node, str):
-            raise InputError(f"A node's name must be text, not {node!r}.")
-    names = tuple(map(str, given))
+    names = tuple(map(_checked_name, _items(nodes, "nodes must be a list of names")))
     if len(set(names)) < len(names):
         repeated = listing(name for name, count in Counter(names).items() if count > 1)
         raise InputError(f"Each node must be named once; repeated: {repeated}.")
