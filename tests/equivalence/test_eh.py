@@ -152,3 +152,9 @@ def test_the_limit_on_models(monkeypatch):
     monkeypatch.setattr(eh_lattice, "MAX_MODELS", 5)
     with pytest.raises(cg.InputError, match="limit of 5 models"):
         cg.eh_search(ring(4, 0))
+
+
+def test_few_gaussian_samples_get_a_notice():
+    values = np.random.default_rng(0).normal(size=(40, 4))
+    assert "p-values are too small" in cg.eh_search(values[:20]).notices[0]
+    assert cg.eh_search(values).notices == ()

@@ -25,6 +25,8 @@ ICU = {"table": cg.datasets.icu(), "counts": "count"}
         ({"required_edges": ("sta", "can")}, r"list such as \[\('a', 'b'\)\]"),
         ({"required_edges": [("sta", "sta")]}, "two different names"),
         ({"tiers": ["can", "sta"]}, "tiers must be a list"),
+        ({"forbidden_edges": [{"can", "sta"}]}, "Order matters in forbidden_edges"),
+        ({"tiers": {("can",), ("sta",)}}, "Order matters in tiers"),
     ],
 )
 def test_bad_knowledge_is_named(known, message):

@@ -67,7 +67,8 @@ def test_the_score_of_a_class_is_the_published_one():
 @pytest.mark.parametrize(
     ("graph", "message"),
     [
-        ("a -> b", "must be a Graph"),
+        ("a -> b", "Expected a Graph"),
+        (cg.Graph.parse("a -> b -- k"), "neither a DAG nor an essential graph"),
         (cg.Graph.parse("a -> c"), "'c'"),
         (cg.Graph.parse("a, k"), "k"),
     ],
@@ -75,3 +76,16 @@ def test_the_score_of_a_class_is_the_published_one():
 def test_a_graph_that_cannot_be_scored_is_refused(graph, message):
     with pytest.raises(cg.InputError, match=message):
         cg.score(graph, pd.DataFrame({"a": [0, 1, 1], "b": [1, 0, 1], "k": 1}))
+
+
+def test_only_the_families_of_the_graph_need_a_defined_score():
+    table = random_table("gaussian", 3, seed=0).set_axis(list("abc"), axis=1)
+    table["copy"] = 2 * table.a
+    families = {"a": [], "b": ["a", "c"], "c": [], "copy": []}
+    expected = sum(local_score(table, *family) for family in families.items())
+    assert cg.score(cg.Graph.parse("a -> b <- c, copy"), table) == pytest.approx(expected)
+    for fit in cg.score, cg.parameters:
+        with pytest.raises(cg.InputError, match="'a', 'copy' are copies"):
+            fit(cg.Graph.parse("a -> b <- copy"), table)
+        with pytest.raises(cg.InputError, match=r"at least 4 rows.*Give 'b' fewer parents"):
+            fit(cg.Graph.parse("a -> b <- c"), table[:3])

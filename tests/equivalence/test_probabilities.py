@@ -7,6 +7,10 @@ from scipy.special import softmax
 
 import chaingraph as cg
 from benchmarks.workloads import dag_problem
+from chaingraph.equivalence.options import Options
+from chaingraph.equivalence.probabilities import are_cheap
+from chaingraph.errors import Notices
+from chaingraph.tables.prepare import prepare_table
 from tests.oracles.graphs import all_dags, arrows
 from tests.oracles.scores import local_score
 from tests.scores.samples import CASE_IDS, CASES, random_table
@@ -94,3 +98,19 @@ def test_chains_that_disagree_say_so():
 def test_past_its_limit_the_exact_method_names_the_other():
     with pytest.raises(cg.InputError, match=r"at most 20 variables.*mc3"):
         cg.edge_probabilities(dag_problem("gaussian", 21)[0], method="exact")
+
+
+def test_columns_of_many_levels_are_neither_cheap_nor_started_on():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(1200, 19)))
+    table.insert(0, "site", pd.Categorical(np.arange(1200) % 400))
+    options = {"column_types": {"site": "discrete"}}
+    with pytest.raises(cg.InputError, match="too many levels or rows"):
+        cg.edge_probabilities(table, method="exact", **options)
+    dataset = prepare_table(table.iloc[:, :12], notices=Notices(), **options)
+    assert not are_cheap(Options().problem(dataset))
+
+
+def test_steps_are_refused_where_nothing_is_sampled():
+    with pytest.raises(cg.InputError, match="steps is an option"):
+        cg.edge_probabilities(random_table("gaussian", 3, seed=0), method="exact", steps=1000)

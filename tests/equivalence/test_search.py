@@ -73,6 +73,28 @@ def test_a_spent_budget_still_returns_a_class_and_says_so(method, variables):
     assert "another run may differ" in result.notices[-1]
 
 
+def test_a_spent_budget_keeps_to_the_bayes_factor():
+    data = dag_problem("gaussian", 22)[0]
+    result = cg.search(data, method="exact", time_limit=1e-9, bayes_factor=1)
+    assert [model.score for model in result.models] == pytest.approx([result.score])
+
+
+@pytest.mark.parametrize("score", ["bic", "bge"])
+def test_few_samples_for_the_variables_get_a_notice(score):
+    table = random_table("gaussian", 4, seed=0)
+    assert "only 6 samples for 4 variables" in cg.search(table[:6], score=score).notices[0]
+    assert cg.search(table, score=score).notices == ()
+
+
+def test_a_parent_limit_is_advised_only_where_it_helps():
+    table = random_table("gaussian", 6, seed=0)[:5]
+    with pytest.raises(cg.InputError, match="set max_parents to 3"):
+        cg.search(table)
+    assert cg.search(table, max_parents=3).optimal
+    with pytest.raises(cg.InputError, match="Choose fewer columns, or use score='bge'"):
+        cg.search(table, method="decs", max_parents=3)
+
+
 @settings(max_examples=20)
 @given(st.sampled_from(CASES), st.integers(0, 1000), st.randoms(use_true_random=False))
 def test_the_order_of_rows_and_columns_changes_nothing(case, seed, random):
@@ -95,6 +117,9 @@ def test_the_order_of_rows_and_columns_changes_nothing(case, seed, random):
         {"threshold": "high", "method": "decs"},
         {"restarts": 3, "method": "exact"},
         {"xges": False},
+        {"xges": "no", "method": "ges"},
+        {"exhaustive": "no", "method": "decs"},
+        {"threshold": True, "method": "decs"},
         {"max_parents": -1},
         {"knowledge": [("sta", "can")]},
         {"random_state": "seed"},

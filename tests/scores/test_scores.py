@@ -134,6 +134,8 @@ def test_a_parent_limit_admits_what_no_family_can_hold():
     with pytest.raises(
         InputError, match=r"Too few rows.*at least 9 rows and has 6.*max_parents to 4"
     ):
+        score_of(table, max_parents=7)
+    with pytest.raises(InputError, match="Choose fewer columns, or use"):  # DECS takes no limit
         score_of(table)
     h = score_of(table, max_parents=2).of_all_sets()
     assert np.isfinite(h).all()

@@ -1,7 +1,7 @@
 """What the user knows beforehand, and whether it can all be true."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
@@ -26,21 +26,31 @@ class Knowledge:
 
     def __post_init__(self) -> None:
         for option in "required_edges", "forbidden_edges":
-            edges = _groups(option, getattr(self, option), "[('a', 'b')]")
+            given = _items(option, getattr(self, option))
+            edges = [_names(option, _ordered(option, edge)) for edge in given]
             for edge in edges:
                 if len(edge) != 2 or edge[0] == edge[1]:
                     raise InputError(f"{option} takes pairs of two different names, not {edge}.")
             object.__setattr__(self, option, tuple(dict.fromkeys(edges)))
-        object.__setattr__(self, "tiers", _groups("tiers", self.tiers, "[['a', 'b'], ['c']]"))
+        tiers = _items("tiers", _ordered("tiers", self.tiers))
+        object.__setattr__(self, "tiers", tuple(_names("tiers", tier) for tier in tiers))
 
 
-def _groups(option: str, groups: object, example: str) -> tuple[tuple[str, ...], ...]:
-    def members(group: object) -> Iterable[object]:
-        if isinstance(group, str) or not isinstance(group, Iterable):
-            raise InputError(f"{option} must be a list such as {example}, but has {group!r}.")
-        return group
+def _items(option: str, group: object) -> Iterable[object]:
+    if isinstance(group, str) or not isinstance(group, Iterable):
+        example = "[['a', 'b'], ['c']]" if option == "tiers" else "[('a', 'b')]"
+        raise InputError(f"{option} must be a list such as {example}, but has {group!r}.")
+    return group
 
-    return tuple(tuple(str(name) for name in members(group)) for group in members(groups))
+
+def _names(option: str, group: object) -> tuple[str, ...]:
+    return tuple(map(str, _items(option, group)))
+
+
+def _ordered(option: str, group: object) -> object:
+    if isinstance(group, Set):
+        raise InputError(f"Order matters in {option}, and the set {group!r} has none. Use a list.")
+    return group
 
 
 def constraints_of(
@@ -57,7 +67,7 @@ def constraints_of(
     for group in (*knowledge.required_edges, *knowledge.forbidden_edges, *knowledge.tiers):
         for name in group:
             if name not in position:
-                raise unknown("searched column, as the knowledge has it,", name, names)
+                raise unknown("searched column", name, names)
     limit = len(names) - 1 if max_parents is None else min(int(max_parents), len(names) - 1)
     _refuse_contradictions(knowledge, limit)
 

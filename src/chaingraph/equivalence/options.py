@@ -41,6 +41,9 @@ class Options:
         check_choice("method", self.method, METHODS)
         check_whole("top", self.top, 1)
         check_whole("random_state", self.random_state, 0)
+        for option in "exhaustive", "xges":
+            if (value := getattr(self, option)) not in (True, False):
+                raise InputError(f"{option} must be True or False, not {value!r}.")
         if self.bayes_factor is not None:
             check_number("bayes_factor", self.bayes_factor, least=1)
         if self.time_limit is not None:
@@ -90,4 +93,5 @@ class Options:
 
 
 def _is_score(value: object) -> bool:
-    return isinstance(value, Real) and value == value  # an infinity accepts or rejects all
+    """Not NaN; an infinity accepts or rejects all."""
+    return isinstance(value, Real) and not isinstance(value, bool) and value == value

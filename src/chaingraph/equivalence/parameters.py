@@ -11,9 +11,11 @@ from chaingraph.equivalence.losses import score_losses
 from chaingraph.equivalence.results import edge_table
 from chaingraph.errors import InputError, Notices, listing
 from chaingraph.graph import Graph
+from chaingraph.graph.core import checked
 from chaingraph.graph.dags import Dag, from_parents, to_parents
 from chaingraph.scores.base import SetScore
 from chaingraph.scores.build import make_score
+from chaingraph.scores.cautions import warn_of_overstated
 from chaingraph.tables.dataset import Dataset
 from chaingraph.tables.prepare import prepare_table
 
@@ -49,9 +51,9 @@ def score(
 
     The options are those of ``chaingraph.search``.
     """
-    dataset = _columns_of(graph, table, bins, column_types, counts, Notices())
-    dag = to_parents(graph)
-    return float(_score_for(dag, dataset, score, bic_multiplier, prior_size).of_dag(dag))
+    dag, notices = _member(graph), Notices()
+    dataset = _columns_of(graph, table, bins, column_types, counts, notices)
+    return float(_score_for(dag, dataset, score, bic_multiplier, prior_size, notices).of_dag(dag))
 
 
 def parameters(
@@ -69,10 +71,9 @@ def parameters(
 
     The options are those of ``chaingraph.search``; the score matters to the losses alone.
     """
-    notices = Notices()
+    dag, notices = _member(graph), Notices()
     dataset = _columns_of(graph, table, bins, column_types, counts, notices)
-    dag = to_parents(graph)
-    scorer = _score_for(dag, dataset, score, bic_multiplier, prior_size)
+    scorer = _score_for(dag, dataset, score, bic_multiplier, prior_size, notices)
     losses = edge_table(graph, score_losses(graph, scorer))
     return Parameters(
         from_parents(graph.nodes, dag), fit_tables(dataset, dag), losses, tuple(notices)
@@ -103,6 +104,11 @@ def long_table(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["variable", "given", "outcome", "estimate"])
 
 
+def _member(graph: Graph) -> Dag:
+    checked(graph).essential()  # refuses a chain graph such as a -> b -- c, which is no class
+    return to_parents(graph)
+
+
 def _columns_of(
     graph: Graph,
     table: Any,
@@ -111,8 +117,6 @@ def _columns_of(
     counts: str | None,
     notices: Notices,
 ) -> Dataset:
-    if not isinstance(graph, Graph):
-        raise InputError(f"The first argument must be a Graph, not a {type(graph).__name__}.")
     dataset = prepare_table(
         table, columns=graph.nodes, column_types=column_types, counts=counts, bins=bins,
         notices=notices,
@@ -124,12 +128,18 @@ def _columns_of(
 
 
 def _score_for(
-    dag: Dag, dataset: Dataset, score: str, bic_multiplier: float, prior_size: float
+    dag: Dag,
+    dataset: Dataset,
+    score: str,
+    bic_multiplier: float,
+    prior_size: float,
+    notices: Notices,
 ) -> SetScore:
-    return make_score(
-        dataset, score=score, bic_multiplier=bic_multiplier, prior_size=prior_size,
-        max_parents=max(map(len, dag)),
-    )  # fmt: skip
+    scorer = make_score(
+        dataset, score=score, bic_multiplier=bic_multiplier, prior_size=prior_size, dag=dag
+    )
+    warn_of_overstated(dataset, scorer, enumerate(dag), notices)
+    return scorer
 
 
 def _values(dataset: Dataset, v: int) -> pd.Series:

@@ -10,12 +10,12 @@ from chaingraph.equivalence.knowledge import Knowledge
 from chaingraph.equivalence.options import Options
 from chaingraph.equivalence.problem import Problem
 from chaingraph.errors import InputError, Notices, check_choice, check_whole
-from chaingraph.tables.dataset import Dataset
+from chaingraph.scores.cautions import warn_of_overstated
 from chaingraph.tables.prepare import prepare_table
 
 MAX_VARIABLES = {"exact": 20, "mc3": 200}
 _CHEAP_VARIABLES = 16
-_CHEAP_COUNTING, _BEARABLE_COUNTING = 1e9, 2e10  # rows times sets
+_CHEAP_WORK, _BEARABLE_WORK, _MOST_WORK = 1e9, 2e10, 2e12  # steps to score every set
 _LARGEST_STANDARD_ERROR = 0.02
 
 
@@ -46,6 +46,8 @@ def edge_probabilities(
     check_choice("method", method, ("auto", *MAX_VARIABLES))
     if steps is not None:
         check_whole("steps", steps, 100)
+        if method == "exact":
+            raise InputError("steps is an option of method='mc3'.")
     options = Options(
         score=score, bic_multiplier=bic_multiplier, prior_size=prior_size, knowledge=knowledge,
         max_parents=max_parents, random_state=random_state,
@@ -56,11 +58,15 @@ def edge_probabilities(
         bins=bins, notices=notices,
     )  # fmt: skip
     problem = options.problem(dataset)
-    return probability_table(dataset, problem, notices, random_state, method=method, steps=steps)
+    table = probability_table(problem, notices, random_state, method=method, steps=steps)
+    either = table.to_numpy() + table.to_numpy().T
+    likely = np.argwhere(np.triu(either > 0.5)).tolist()
+    warn_of_overstated(dataset, problem.score, ((a, [b]) for a, b in likely), notices)
+    table.attrs["notices"] = tuple(notices)
+    return table
 
 
 def probability_table(
-    dataset: Dataset,
     problem: Problem,
     notices: Notices,
     random_state: int,
@@ -69,9 +75,9 @@ def probability_table(
     steps: int | None = None,
 ) -> pd.DataFrame:
     if method == "auto":
-        exact = _within(dataset, MAX_VARIABLES["exact"], _BEARABLE_COUNTING)
+        exact = _within(problem, MAX_VARIABLES["exact"], _BEARABLE_WORK)
         method = "exact" if exact else "mc3"
-    check_size(len(dataset.names), method)
+    check_size(problem, method)
     if method == "exact":
         from chaingraph.equivalence.averaging import exact_probabilities
 
@@ -91,23 +97,28 @@ def probability_table(
     return table
 
 
-def are_cheap(dataset: Dataset) -> bool:
-    return _within(dataset, _CHEAP_VARIABLES, _CHEAP_COUNTING)
+def are_cheap(problem: Problem) -> bool:
+    return _within(problem, _CHEAP_VARIABLES, _CHEAP_WORK)
 
 
-def check_size(n_variables: int, method: str) -> None:
+def check_size(problem: Problem, method: str) -> None:
+    n_variables = len(problem.names)
     if n_variables > MAX_VARIABLES[method]:
         instead = "method='mc3'" if method == "exact" else "chaingraph.stability"
         raise InputError(
             f"Edge probabilities by {method!r} take at most {MAX_VARIABLES[method]} variables, "
             f"and there are {n_variables:,}. Choose fewer columns, or use {instead}."
         )
+    if method == "exact" and not _within(problem, n_variables, _MOST_WORK):
+        raise InputError(
+            f"Exact edge probabilities score every set of these {n_variables} variables, and they "
+            "have too many levels or rows for that. Choose fewer columns, or use method='mc3'."
+        )
 
 
-def _within(dataset: Dataset, variables: int, counting: float) -> bool:
-    n = len(dataset.names)
-    rows = 1 if None in dataset.levels else len(dataset.counts)
-    return n <= variables and min(rows, 3**n) << n <= counting
+def _within(problem: Problem, variables: int, work: float) -> bool:
+    n = len(problem.names)
+    return n <= variables and problem.score.work_per_set() * 2**n <= work
 
 
 def _sampled(problem: Problem, steps: int | None, random_state: int) -> tuple[np.ndarray, float]:

@@ -14,10 +14,12 @@ from chaingraph.equivalence.results import Model, Round, SearchResult
 from chaingraph.errors import InputError, Notices
 from chaingraph.graph import Graph
 from chaingraph.graph.dags import Dag, from_parents, oriented
+from chaingraph.scores.cautions import warn_of_overstated
 from chaingraph.tables.dataset import Dataset
 from chaingraph.tables.prepare import prepare_table
 
 _MANY_VARIABLES = 100
+_FEW_SAMPLES_PER_VARIABLE = 3
 
 
 def search(
@@ -90,17 +92,21 @@ def search(
         table, columns=columns, exclude=exclude, column_types=column_types, counts=counts,
         bins=bins, notices=notices,
     )  # fmt: skip
-    if edge_probabilities == "auto":
-        edge_probabilities = probabilities.are_cheap(dataset)
     return search_dataset(dataset, options, notices, with_probabilities=edge_probabilities)
 
 
 def search_dataset(
-    dataset: Dataset, options: Options, notices: Notices, *, with_probabilities: bool = False
+    dataset: Dataset,
+    options: Options,
+    notices: Notices,
+    *,
+    with_probabilities: bool | Literal["auto"] = False,
 ) -> SearchResult:
     problem = options.problem(dataset)
+    if with_probabilities == "auto":
+        with_probabilities = probabilities.are_cheap(problem)
     if with_probabilities:
-        probabilities.check_size(len(dataset.names), "mc3")
+        probabilities.check_size(problem, "mc3")
     method = choose_method(problem, options)
     try:
         found, rounds = run_method(problem, method, options)
@@ -109,7 +115,8 @@ def search_dataset(
             raise
         method = _heuristic(problem, options)
         found, rounds = run_method(problem, method, options)
-    _add_cautions(problem, method, options, found, notices)
+    _add_cautions(dataset, method, options, found, notices)
+    warn_of_overstated(dataset, problem.score, enumerate(found.dags[0]), notices)
 
     scores = [problem.score.of_dag(dag) for dag in found.dags]
     kept = len(scores) if options.window is not None else options.top
@@ -121,7 +128,7 @@ def search_dataset(
         scores = scores if two.stopped else [problem.score.of_dag(dag) for dag in two.dags]
     table = None
     if with_probabilities and not found.stopped:
-        table = probabilities.probability_table(dataset, problem, notices, options.random_state)
+        table = probabilities.probability_table(problem, notices, options.random_state)
     return SearchResult(
         models=models,
         optimal=method == "exact" and not found.stopped,
@@ -183,7 +190,8 @@ def run_method(problem: Problem, method: str, options: Options) -> tuple[Found, 
             **wanted,
         )
     if not found.dags:  # stopped before it had any class: one quick climb gives something to show
-        climb, _ = run_method(problem, "order", Options(top=options.top, restarts=0))
+        quick = Options(top=options.top, bayes_factor=options.bayes_factor, restarts=0)
+        climb, _ = run_method(problem, "order", quick)
         found = Found(climb.dags, found.stopped)
     return found, rounds
 
@@ -206,9 +214,9 @@ def _model(problem: Problem, dag: Dag, score: float) -> Model:
 
 
 def _add_cautions(
-    problem: Problem, method: str, options: Options, found: Found, notices: Notices
+    dataset: Dataset, method: str, options: Options, found: Found, notices: Notices
 ) -> None:
-    n = len(problem.names)
+    n = len(dataset.names)
     if options.method == "auto" and method != "exact":
         notices.add(
             f"Exact search over these {n} variables would take too long, so auto chose "
@@ -222,4 +230,9 @@ def _add_cautions(
     if n >= _MANY_VARIABLES and options.score == "bic" and options.bic_multiplier == 1:
         notices.add(
             f"With {n:,} variables plain BIC admits many false edges. Consider bic_multiplier=2."
+        )
+    if None in dataset.levels and n > 1 and dataset.n_samples < _FEW_SAMPLES_PER_VARIABLE * n:
+        notices.add(
+            f"With only {dataset.n_samples:,} samples for {n:,} variables, regressions fit noise "
+            "and many edges may be false. Use fewer columns or a small max_parents."
         )

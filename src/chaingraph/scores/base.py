@@ -47,6 +47,10 @@ class SetScore(ABC):
         """
 
     @abstractmethod
+    def work_per_set(self) -> float:
+        """About how many steps of a nanosecond or two ``of_all_sets`` takes for each set."""
+
+    @abstractmethod
     def reordered(self, order: Sequence[int]) -> "SetScore":
         """The same score, in which variable i is the present variable ``order[i]``."""
 

@@ -1,6 +1,7 @@
 """Choose the score of a data set, and check its options."""
 
 from chaingraph.errors import InputError, check_choice, check_number, listing
+from chaingraph.graph.dags import Dag
 from chaingraph.scores.base import SetScore
 from chaingraph.tables.dataset import Dataset
 
@@ -16,8 +17,13 @@ def make_score(
     bic_multiplier: float = 1.0,
     prior_size: float = 1.0,
     max_parents: int | None = None,
+    dag: Dag | None = None,
 ) -> SetScore:
-    """Refuse by name what leaves the score undefined for a family of ``max_parents`` parents."""
+    """Refuse by name what leaves the score undefined for the families that will be scored.
+
+    Those are the families of ``dag``; or all with up to ``max_parents`` parents; or, given
+    neither, those of the saturated model.
+    """
     _check_options(score, bic_multiplier, prior_size)
     gaussian = [name for name, kind in dataset.column_types.items() if kind == "gaussian"]
     discrete = [name for name, kind in dataset.column_types.items() if kind == "discrete"]
@@ -41,7 +47,7 @@ def make_score(
 
     if score == "bge":
         return bge(dataset)
-    return gaussian_bic(dataset, float(bic_multiplier), max_parents)
+    return gaussian_bic(dataset, float(bic_multiplier), max_parents, dag)
 
 
 def _check_options(score: str, bic_multiplier: float, prior_size: float) -> None:

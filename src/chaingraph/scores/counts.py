@@ -68,6 +68,9 @@ class CountScore(SetScore):
             advance(len(masks))
         return h
 
+    def work_per_set(self) -> float:
+        return len(self.weights)
+
     def of_sets(self, reach: Reach) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Batches of the non-empty sets within reach, as bit masks, and their h."""
         for masks, values in count_sets(

@@ -1,5 +1,6 @@
 """The terms of Gaussian BIC, mixed BIC and BGe, from the correlations of a data set."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import log, pi
 
@@ -7,6 +8,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from chaingraph.errors import InputError, listing
+from chaingraph.graph.dags import Dag
 from chaingraph.scores.logdet import SINGULAR, LogDetScore
 from chaingraph.tables.dataset import Dataset
 
@@ -33,7 +35,9 @@ class _Margin:
         return self.values[rows, None] if self.basis is None else self.basis[self.values[rows]]
 
 
-def gaussian_bic(dataset: Dataset, multiplier: float, max_parents: int | None) -> LogDetScore:
+def gaussian_bic(
+    dataset: Dataset, multiplier: float, max_parents: int | None, dag: Dag | None = None
+) -> LogDetScore:
     """BIC; with discrete columns, the degenerate Gaussian of Andrews, Ramsey and Cooper (2019).
 
     A discrete variable enters the correlations as the indicators of its levels, and keeps its
@@ -45,7 +49,10 @@ def gaussian_bic(dataset: Dataset, multiplier: float, max_parents: int | None) -
     widths = np.array([margin.width for margin in margins])
     discrete = np.array([margin.basis is not None for margin in margins])
     largest_set = n if max_parents is None else min(max_parents + 1, n)
-    _check_rows(dataset, widths, largest_set)
+    if dag is None:
+        _check_rows(dataset, widths, max_parents)
+    else:
+        _check_families(dataset, widths, dag)
 
     matrix = _correlations(margins, dataset.counts)
     shrinkage = np.repeat(np.where(discrete, np.sqrt(m / (m + 1)), 1.0), widths)
@@ -64,7 +71,8 @@ def gaussian_bic(dataset: Dataset, multiplier: float, max_parents: int | None) -
         node_constant=np.array([x.log_likelihood for x in margins]) - penalty * parameters,
         largest_set=largest_set,
     )
-    _check_combinations(score, np.flatnonzero(~discrete))
+    if dag is None:  # a singular family of a given DAG is refused when it is scored
+        _check_combinations(score, np.flatnonzero(~discrete))
     return score
 
 
@@ -144,19 +152,35 @@ def _correlations(margins: list[_Margin], counts: np.ndarray) -> np.ndarray:
     return matrix
 
 
-def _check_rows(dataset: Dataset, widths: np.ndarray, largest_set: int) -> None:
+def _check_rows(dataset: Dataset, widths: np.ndarray, max_parents: int | None) -> None:
     rows, needed = len(dataset.counts), np.cumsum(np.sort(widths)[::-1]) + 1
-    if rows >= needed[largest_set - 1]:
+    most = needed[-1] if max_parents is None else needed[: max_parents + 1][-1]
+    if rows >= most:
         return
     most_parents = int(np.searchsorted(needed, rows, "right")) - 1
     remedies = ["Choose fewer columns"]
-    if most_parents > 0:
+    if max_parents is not None and most_parents > 0:
         remedies.append(f"set max_parents to {most_parents} or, better, far less")
+    raise _too_few_rows(dataset, dataset.names, most, remedies)
+
+
+def _check_families(dataset: Dataset, widths: np.ndarray, dag: Dag) -> None:
+    for child, parents in enumerate(dag):
+        family = [child, *parents]
+        if (needed := widths[family].sum() + 1) > len(dataset.counts):
+            names = [dataset.names[v] for v in family]
+            raise _too_few_rows(dataset, names, needed, [f"Give {names[0]!r} fewer parents"])
+
+
+def _too_few_rows(
+    dataset: Dataset, names: Sequence[str], needed: int, remedies: list[str]
+) -> InputError:
     if all(levels is None for levels in dataset.levels):
-        remedies.append("use score='bge'")
-    raise InputError(
-        f"Too few rows: BIC on {listing(dataset.names)} needs at least {needed[largest_set - 1]:,} "
-        f"rows and has {rows:,}, so some column can be fitted perfectly. {', or '.join(remedies)}."
+        remedies = [*remedies, "use score='bge'"]
+    return InputError(
+        f"Too few rows: BIC on {listing(names)} needs at least {needed:,} rows and has "
+        f"{len(dataset.counts):,}, so some column can be fitted perfectly. "
+        f"{', or '.join(remedies)}."
     )
 
 

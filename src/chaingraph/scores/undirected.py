@@ -22,6 +22,7 @@ from chaingraph.tables.dataset import Dataset
 MAX_CELLS = 200_000
 
 _SAMPLES_PER_CELL = 5
+_SAMPLES_PER_VARIABLE = 10
 _MAX_STEPS = 1_000
 _HORIZON = 10_000  # a target that this many sweeps at the present gain would miss is out of reach
 
@@ -185,6 +186,12 @@ def deviance_test(dataset: Dataset, notices: Notices) -> DevianceTest:
             raise InputError(
                 f"A deviance needs more rows than columns, and there are {dataset.n_samples} rows "
                 f"of {len(dataset.names)}. Choose fewer columns, or use GraphicalLasso."
+            )
+        if dataset.n_samples < _SAMPLES_PER_VARIABLE * len(dataset.names):
+            notices.add(
+                f"The table has {dataset.n_samples} samples of {len(dataset.names)} variables. "
+                f"With fewer than {_SAMPLES_PER_VARIABLE} to a variable, the chi-squared p-values "
+                "are too small, and the models keep false edges."
             )
         return CovarianceTest(gaussian_bic(dataset, 1.0, None).matrix, dataset.n_samples)
     if len(shape) < len(dataset.names):
