@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.linalg import helmert, null_space
 
 import chaingraph as cg
 from benchmarks.orientation import GENES, TRUTH, draw, share_correct
@@ -74,3 +75,27 @@ def test_a_module_that_is_none_is_refused(fitted, options, message):
 def test_the_markers_must_be_given(fitted):
     with pytest.raises(cg.InputError, match="data of 'markers'"):
         cg.orient(fitted[0], {"genes": fitted[1]["genes"]}, module=1)
+    with pytest.raises(cg.InputError, match="data of 'genes:g2'"):
+        cg.orient(fitted[0], fitted[1] | {"genes": fitted[1]["genes"].drop(columns="g2")}, module=1)
+
+
+def test_each_covariate_costs_one_sample():
+    layers = draw(0, 0.5, 0)
+    covariates = np.random.default_rng(1).normal(size=(500, 100))
+    contrasts = null_space(np.c_[np.ones(500), covariates].T) @ helmert(400)
+    fewer = {name: contrasts.T @ table for name, table in layers.items()}
+    adjusted, plain = (
+        cg.orient(cg.GaussianChainGraph().fit(data, extra), data, module=GENES, covariates=extra)
+        for data, extra in [(layers, covariates), (fewer, None)]
+    )
+    assert [m.score for m in adjusted.models] == pytest.approx([m.score for m in plain.models])
+
+
+def test_a_copied_gene_and_a_constant_marker_are_set_aside(fitted):
+    model, layers = fitted
+    flat = cg.orient(model, layers | {"markers": layers["markers"].assign(marker=1)}, module=1)
+    assert any("'markers:marker': constant" in notice for notice in flat.notices)
+    layers = layers | {"genes": layers["genes"].assign(twin=3 * layers["genes"].g2)}
+    result = cg.orient(cg.GaussianChainGraph().fit(layers), layers, module=[*GENES, "twin"])
+    assert set(result.models[0].oriented.directed) == TRUTH | {("markers:marker", "genes:g1")}
+    assert any("'genes:twin': copies" in notice for notice in result.notices)

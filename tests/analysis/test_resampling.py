@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import chaingraph as cg
+from tests.gaussian.small_chains import draw
 
 
 def collider_and_pair(rows=400):
@@ -66,6 +67,12 @@ def test_noise_has_no_stable_edges():
     assert cg.stability(layers, n_resamples=30).edges(min_strength=0.8).empty
 
 
+def test_identical_markers_keep_all_their_names():
+    layers = draw()
+    result = cg.stability(layers | {"x": layers["x"].assign(twin=layers["x"].x0)}, n_resamples=4)
+    assert set(result.edges().query("source == 'x0'").source_aliases) == {"x0, twin"}
+
+
 @pytest.mark.parametrize("data", [collider_and_pair(), cg.datasets.diabetes()], ids=type)
 def test_threads_and_saving_change_nothing(data, tmp_path):
     one, two = (cg.stability(data, n_resamples=8, n_jobs=n_jobs) for n_jobs in (1, 2))
@@ -77,6 +84,7 @@ def test_threads_and_saving_change_nothing(data, tmp_path):
     ("data", "options", "message"),
     [
         (cg.datasets.diabetes(), {"score": "bge"}, "none of a search's"),
+        (cg.datasets.diabetes(), {"columns": np.array(["age", "sex"])}, "none of a search's"),
         (cg.datasets.diabetes(), {"model": "cggm"}, "must be a GaussianChainGraph"),
         (collider_and_pair(), {"model": cg.GaussianChainGraph()}, "dict of layers"),
         (collider_and_pair(), {"n_resamples": 1}, "n_resamples"),

@@ -20,11 +20,13 @@ from chaingraph.equivalence.results import SearchResult
 from chaingraph.equivalence.search import search_dataset
 from chaingraph.errors import InputError, Notices, check_choice, listing
 from chaingraph.gaussian.chain import GaussianChainGraph
+from chaingraph.gaussian.solver.inputs import Inputs
 from chaingraph.gaussian.variables import as_list, locate
 from chaingraph.tables.layers import gaps_in
 from chaingraph.tables.prepare import prepare_table
 
 _LINKED = 0.7  # the correlation from which two markers count as one locus
+_COPIED = 1 - 1e-9
 
 Variable = tuple[str, str]
 
@@ -63,7 +65,8 @@ def orient(
     members = _members(model, module, layer)
     upstream = _upstream(model, members)
     table = _adjusted_table(model, layers, covariates, upstream, members, notices)
-    markers = _one_of_each_locus(table[_names(upstream)], notices)
+    markers = _one_of_each_locus(table.drop(columns=_names(members)), notices)
+    inside = _without_copies(table[_names(members)], notices)
     if not markers:
         notices.add("Nothing upstream acts directly on this module, so few edges can be directed.")
     notices.add(
@@ -71,12 +74,12 @@ def orient(
         "They are hypotheses to test, not findings."
     )
     # Whatever joins the markers to each other adds the same score to every hypothesis.
-    knowledge = Knowledge((), list(permutations(markers, 2)), [markers, _names(members)])
+    knowledge = Knowledge((), list(permutations(markers, 2)), [markers, inside])
     options = Options(
         top=top, bic_multiplier=bic_multiplier, knowledge=knowledge, max_parents=max_parents,
         random_state=random_state,
     )  # fmt: skip
-    columns = markers + _names(members)
+    columns = markers + inside
     dataset = prepare_table(table, columns=columns, column_types="gaussian", notices=notices)
     few = len(columns) <= MAX_VARIABLES["mc3"]
     if not few:
@@ -94,7 +97,7 @@ def _members(model: GaussianChainGraph, module: Any, layer: str | None) -> list[
     modelled = list(model.layers_)
     if layer is not None:
         check_choice("layer", layer, modelled)
-    if isinstance(module, Integral):
+    if isinstance(module, Integral) and not isinstance(module, bool):
         layer = layer or next((n for n in modelled if model.summary_[n].parents), modelled[0])
         modules = model.modules(layer)
         names = modules["variable"][modules["module"] == module].tolist()
@@ -143,6 +146,8 @@ def _adjusted_table(
     table = pd.DataFrame(np.transpose([np.where(gaps_in(c), np.nan, c) for c in cells]))
     table.columns = _names(variables)
 
+    if (empty := table.isna().all()).any():
+        raise InputError(f"orient needs the data of {listing(table.columns[empty])} too.")
     used = table[_names(members)].notna().all(axis=1).to_numpy()
     for layer in needed:
         used = used & ~gaps_in(evidence.values[layer]).all(axis=1)
@@ -156,17 +161,50 @@ def _adjusted_table(
     table = table[used].reset_index(drop=True)
     if gaps := int(table.isna().sum().sum()):
         notices.add(f"Filled {gaps:,} gaps upstream of the module with their columns' means.")
-    table = table.fillna(table.mean())
-    design = np.c_[np.ones(len(table)), evidence.covariates[used]]
-    return table - design @ np.linalg.lstsq(design, table.to_numpy())[0]
+    if flat := [name for name in _names(upstream) if table[name].nunique() < 2]:
+        notices.add(f"Set aside {listing(flat)}: constant in the samples used.")
+    table = table.drop(columns=flat)
+    return _residuals(table.fillna(table.mean()), evidence.covariates[used], notices)
+
+
+def _residuals(table: pd.DataFrame, covariates: np.ndarray, notices: Notices) -> pd.DataFrame:
+    """The residuals' sums of products, in one row fewer for each covariate.
+
+    A Gaussian score reads nothing else. With all rows it would take chance effects for real ones.
+    """
+    basis = Inputs([covariates]).columns() if covariates.size else covariates
+    table = table - table.mean()
+    slopes, _, rank, _ = np.linalg.lstsq(basis, table.to_numpy())
+    if not rank:
+        return table
+    rows = len(table) - rank
+    notices.add(f"Removing the covariates leaves as much as {rows:,} samples would tell.")
+    root = np.linalg.qr(table.to_numpy() - basis @ slopes, mode="r")
+    # Orthogonal columns that sum to zero.
+    cosines = np.cos(np.pi / rows * np.outer(np.arange(rows) + 0.5, np.arange(len(root)) + 1))
+    return pd.DataFrame((2 / rows) ** 0.5 * cosines @ root, columns=table.columns)
 
 
 def _one_of_each_locus(markers: pd.DataFrame, notices: Notices) -> list[str]:
-    linked = markers.corr().abs() >= _LINKED
-    kept: list[str] = []
-    for name in markers.columns:
-        if not linked.loc[name, kept].any():
-            kept.append(name)
-    if dropped := [name for name in markers.columns if name not in kept]:
+    kept, dropped = _thinned(markers, _LINKED)
+    if dropped:
         notices.add(f"Kept the strongest marker of each linked group, and not {listing(dropped)}.")
     return kept
+
+
+def _without_copies(members: pd.DataFrame, notices: Notices) -> list[str]:
+    """A chain graph accepts copies, but no search can score them."""
+    kept, dropped = _thinned(members, _COPIED)
+    if dropped:
+        notices.add(f"Set aside {listing(dropped)}: copies of other members of the module.")
+    return kept
+
+
+def _thinned(table: pd.DataFrame, correlation: float) -> tuple[list[str], list[str]]:
+    """The columns that are less correlated than this with every one kept before, and the rest."""
+    alike = table.corr().abs() >= correlation
+    kept: list[str] = []
+    for name in table.columns:
+        if not alike.loc[name, kept].any():
+            kept.append(name)
+    return kept, [name for name in table.columns if name not in kept]

@@ -39,7 +39,8 @@ class Stability:
         For a search, ``direction`` is the share of those resamples in which the edge pointed from
         ``source`` to ``target``, an undirected one counting half; ``kind`` is "directed" from 0.75.
         For a chain graph, ``false_edges`` bounds the expected number of false edges of this kind
-        into this layer among those at least as strong.
+        into this layer among those at least as strong, and ``source_aliases`` has the names of any
+        identical markers.
         """
         check_number("min_strength", min_strength, least=0)
         return self._edges[self._edges["strength"] >= min_strength].reset_index(drop=True)
@@ -109,8 +110,8 @@ def stability(
     if isinstance(data, Mapping):
         from chaingraph.analysis.subsampling import select_stable_edges
 
-        about_columns = columns, exclude, bins, counts, column_types != "auto"
-        if options != Options(random_state=random_state) or any(about_columns):
+        named = any(value is not None for value in (columns, bins, counts)) or len(exclude)
+        if named or column_types != "auto" or options != Options(random_state=random_state):
             raise InputError("Layers take their options from model, and none of a search's.")
         nodes, settings, edges = select_stable_edges(
             data, covariates, model, n_resamples, n_jobs, random_state, notices

@@ -17,6 +17,7 @@ from chaingraph.gaussian.fitting.data import KINDS, ChainData
 from chaingraph.gaussian.fitting.pool import cores, over_resamples
 from chaingraph.gaussian.fitting.prepare import prepare
 from chaingraph.gaussian.solver.problem import Penalty
+from chaingraph.gaussian.variables import annotate
 
 _PATH = (3.0, 2.0, 1.4, 1.0)
 _OF_A_SINGLE_FIT = ("select", "folds", "n_jobs", "random_state")
@@ -46,10 +47,12 @@ def select_stable_edges(
         for name in data.plans
         for kind in KINDS
     ]
-    edges = pd.concat(tables).sort_values("strength", ascending=False, kind="stable")
+    edges = pd.concat(tables)
+    edges = edges.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
+    edges = annotate(edges, "source", "source_layer", {}, prepared.aliases, "source_")
     nodes = tuple(f"{layer}:{name}" for layer, own in prepared.columns.items() for name in own)
     settings = {k: v for k, v in model.get_params().items() if k not in _OF_A_SINGLE_FIT}
-    return nodes, settings | {"random_state": random_state}, edges.reset_index(drop=True)
+    return nodes, settings | {"random_state": random_state}, edges
 
 
 def _path(data: ChainData, name: str) -> list[Penalty]:
@@ -57,10 +60,9 @@ def _path(data: ChainData, name: str) -> list[Penalty]:
 
     A lighter one would let the halves agree on the sample's accidents. A given penalty stays.
     """
-    plan, n = data.plans[name], data.n_observed(name)
+    plan, n = data.plans[name], data.n_effective(name)
     directed, undirected = (-ndtri(0.5 / max(plan.possible(kind), 20)) / sqrt(n) for kind in KINDS)
-    if data.regression:
-        directed *= 2  # the slopes of MRCE's coefficients are multiplied by the precision matrix
+    directed *= data.directed_scale
     factors = _PATH if plan.open_kinds else [1.0]
     return [plan.penalty(directed * factor, undirected * factor) for factor in factors]
 

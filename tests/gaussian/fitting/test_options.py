@@ -74,3 +74,15 @@ def test_a_fit_that_stops_short_says_so():
     model = fit(draw(), max_iter=1, tol=1e-10, **GIVEN)
     assert not model.summary_["y"].converged and not model.layers_["y"].converged_
     assert said(model, "KKT violation")
+
+
+def test_a_penalty_for_edges_that_a_layer_cannot_have_draws_a_notice():
+    alphas = {"x": 0.1, "y": 0.1}
+    given = fit(draw(), alpha_undirected=alphas)
+    assert [text for text in given.notices if "not used" in text] == [
+        "alpha_undirected is not used for layer 'x', which is taken as given (see first_layer)."
+    ]
+    modelled = fit(draw(), alpha_directed=alphas, alpha_undirected=alphas, first_layer="modelled")
+    assert [text for text in modelled.notices if "not used" in text] == [
+        "alpha_directed is not used for layer 'x', which has no parents."
+    ]

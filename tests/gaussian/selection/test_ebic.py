@@ -1,9 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.linalg import helmert, null_space
 
 from benchmarks.chain_accuracy import f1_scores, simulated
-from tests.gaussian.small_chains import draw, fit, said, weights
+from tests.gaussian.small_chains import assert_same_edges, draw, fit, said, weights
 
 
 def test_all_four_edge_sets_are_recovered():
@@ -74,3 +75,30 @@ def test_noise_has_no_edges_and_a_warning():
     model = fit({name: pd.DataFrame(rng.normal(size=(200, 15))) for name in "xy"})
     assert model.edges().empty and model.graph_.directed == ()
     assert said(model, "found no directed edges") and said(model, "found no undirected edges")
+
+
+def noise(rows, **sizes):
+    rng = np.random.default_rng(0)
+    return {name: pd.DataFrame(rng.normal(size=(rows, size))) for name, size in sizes.items()}
+
+
+def test_many_covariates_count_as_that_many_fewer_samples():
+    layers, covariates = draw(rows=100, sizes=(20, 12)), np.random.default_rng(1).random((100, 40))
+    # The same information with no covariates: 59 contrasts, spread over 60 centred rows.
+    contrasts = null_space(np.c_[np.ones(100), covariates].T) @ helmert(60)
+    fewer = fit(
+        {name: contrasts.T @ table.reset_index(drop=True) for name, table in layers.items()}
+    )
+    assert_same_edges(fit(layers, pd.DataFrame(covariates, layers["x"].index)), fewer)
+
+
+def test_many_covariates_make_no_edges_out_of_noise():
+    layers = noise(80, x=20, y=30, covariates=40)
+    covariates = layers.pop("covariates")
+    assert len(fit(layers, covariates).edges()) <= 3
+
+
+def test_edges_that_chance_would_give_draw_a_warning():
+    few = fit(noise(20, x=200, y=40))
+    assert few.summary_["y"].n_directed > 0 and said(few, "strong enough by chance")
+    assert not said(fit(draw(sizes=(20, 8))), "by chance")

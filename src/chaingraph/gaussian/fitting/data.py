@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from chaingraph.gaussian.network import Network
+from chaingraph.gaussian.solver.inputs import Inputs
 from chaingraph.gaussian.solver.problem import Penalty
 from chaingraph.tables.layers import Layer, gaps_in
 
@@ -82,6 +83,11 @@ class ChainData:
         pairs = max(p.n_outputs * (p.n_inputs + p.n_outputs) for p in self.plans.values())
         return len(self.covariates) * pairs > _LARGE_PRODUCT
 
+    @property
+    def directed_scale(self) -> int:
+        """How much heavier MRCE's directed penalty must be: its slopes carry the precision."""
+        return 2 if self.regression else 1
+
     @cached_property
     def serves(self) -> dict[str, np.ndarray]:
         if self.supervised:
@@ -123,6 +129,13 @@ class ChainData:
 
     def n_observed(self, name: str) -> int:
         return int((self.serves[name] & self.layers[name].present).sum())
+
+    def n_effective(self, name: str) -> int:
+        """``n_observed`` less one for each covariate: this n sets the size of chance effects."""
+        design = self.covariates[self.serves[name] & self.layers[name].present]
+        if not design.size:
+            return len(design)
+        return len(design) - int(np.linalg.matrix_rank(Inputs([design]).columns()))
 
     def with_parents(self, name: str) -> np.ndarray:
         """Marks the samples that have this layer and all its parents."""

@@ -67,6 +67,7 @@ def prepare(
         layers[name], given = _as_given(layers[name], rows, design, n_gaps[name], notices)
         baseline.append(given)
     plans = _plans(layers, aliases, parents, settings)
+    _report_idle_penalties(settings, parents, notices)
     regression = settings["layer_model"] == "mrce"
     for name, plan in plans.items():
         baseline.append(_without_edges(layers[name], plan, serves[name], design, regression))
@@ -232,6 +233,18 @@ def _plans(
         )
         for name, above in parents.items()
     }
+
+
+def _report_idle_penalties(
+    settings: Mapping[str, Any], parents: options.Parents, notices: Notices
+) -> None:
+    for kind in KINDS:
+        given = settings[f"alpha_{kind}"]
+        for name, alpha in given.items() if isinstance(given, Mapping) else ():
+            if alpha is None or parents.get(name) or (kind == "undirected" and name in parents):
+                continue
+            cause = "has no parents" if name in parents else "is taken as given (see first_layer)"
+            notices.add(f"alpha_{kind} is not used for layer {name!r}, which {cause}.")
 
 
 def _report_samples(data: ChainData, n_gaps: dict[str, int], notices: Notices) -> None:

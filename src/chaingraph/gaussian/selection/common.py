@@ -39,9 +39,8 @@ def light_penalties(data: ChainData) -> dict[str, Penalty]:
     """Where every rule starts: penalties that let in some chance edges, but few."""
     penalties = {}
     for name, plan in data.plans.items():
-        n = data.n_observed(name)
-        # The slopes of MRCE's coefficients are multiplied by the precision matrix.
-        directed = _light(plan.n_inputs, n) * (2 if data.regression else 1)
+        n = data.n_effective(name)
+        directed = _light(plan.n_inputs, n) * data.directed_scale
         penalties[name] = plan.penalty(directed, _light(plan.n_outputs, n))
     return penalties
 

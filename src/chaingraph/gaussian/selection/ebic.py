@@ -5,14 +5,17 @@ for by false ones. Those are weak, so a threshold removes them. The two threshol
 
     -2 log-likelihood + (u + d) ln n + 2 u ln q + d ln(pq)
 
-over the refits, with u undirected and d directed edges (Foygel and Drton 2010).
+over the refits, with u undirected and d directed edges (Foygel and Drton 2010). Each covariate
+takes one from n, as in a restricted likelihood.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from math import log, pi
+from math import exp, log, pi
 
 import numpy as np
 from scipy import sparse
+from scipy.special import betainc
 
 from chaingraph import progress
 from chaingraph.gaussian.fitting.data import KINDS, ChainData
@@ -41,6 +44,7 @@ _FIRST_THRESHOLD = 0.2
 _PATIENCE = 2
 _LIGHTER, _MOST_ROUNDS = 0.6, 4
 _RIDGE = 1e-3
+_MANY_BY_CHANCE = 1 / 3
 
 Point = tuple[int, int]
 
@@ -155,7 +159,7 @@ class _Search:
     def __init__(
         self, data: ChainData, name: str, problem: LayerProblem, light: Solution, ridge: float
     ) -> None:
-        self._name, self._plan, self._n = name, data.plans[name], data.n_observed(name)
+        self._name, self._plan, self._n = name, data.plans[name], data.n_effective(name)
         self._problem, self._light, self._ridge = problem, light, ridge
         root = sparse.diags_array(light.precision.diagonal() ** -0.5)
         rows = sparse.diags_array(1 / root.diagonal()) if data.regression else root
@@ -196,6 +200,7 @@ class _Search:
             and count_edges(refit, kind) < plan.possible(kind)
         ]
         notices = list(common.at_edges("EBIC", self._name, plan, penalty, refit, exhausted))
+        notices += self._chance_notices(refit)
         if self._ridge:
             notices.append(
                 f"In layer {self._name!r}, some columns are almost exactly given by others, so the "
@@ -212,6 +217,26 @@ class _Search:
             list(self._values).index(best),
             notices,
         )
+
+    def _cost(self, kind: str) -> float:
+        """What one edge adds to the criterion."""
+        p, q = self._plan.n_inputs, self._plan.n_outputs
+        return log(self._n * q * (max(p, 1) if kind == "directed" else q))
+
+    def _chance_notices(self, refit: Solution) -> Iterator[str]:
+        """Warn if unrelated columns would pay for many of the edges found.
+
+        A pair pays once 1 - r^2 < exp(-cost / n), and by chance 1 - r^2 is Beta(n/2 - 1, 1/2).
+        """
+        for kind in self._plan.open_kinds:
+            share = betainc(max(self._n / 2 - 1, 0), 0.5, exp(-self._cost(kind) / self._n))
+            chance, found = share * self._plan.possible(kind), count_edges(refit, kind)
+            if found and chance >= max(1, _MANY_BY_CHANCE * found):
+                yield (
+                    f"In layer {self._name!r}, EBIC found {found:,} {kind} edges, but with so few "
+                    f"samples for so many pairs, about {chance:,.0f} would be strong enough by "
+                    "chance. Trust only the strongest, and see stability."
+                )
 
     def _next(self, point: Point, axis: int, direction: int) -> Point | None:
         step = point[axis] + direction
@@ -231,9 +256,8 @@ class _Search:
             )
             if not refit.converged and not self._ridge:
                 return False
-            n, p, q = self._n, self._plan.n_inputs, self._plan.n_outputs
-            d, u = (count_edges(refit, kind) for kind in KINDS)
-            size = (u + d) * log(n) + 2 * u * log(q) + d * log(max(p, 1) * q)
+            n, q = self._n, self._plan.n_outputs
+            size = sum(count_edges(refit, kind) * self._cost(kind) for kind in KINDS)
             self._refits[point] = refit
             self._values[point] = n * (refit.objective + q * log(2 * pi)) + size
         return True

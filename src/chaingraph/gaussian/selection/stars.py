@@ -56,7 +56,7 @@ def _path(data: ChainData, name: str, light: Penalty) -> list[Penalty]:
     """From penalties that leave no edge, down to half the light ones."""
     plan = data.plans[name]
     lightest = min(getattr(light, kind) for kind in plan.open_kinds)
-    top = int(np.ceil(np.log(lightest / (1 + data.regression)) / np.log(_RATIO)))
+    top = int(np.ceil(np.log(lightest / data.directed_scale) / np.log(_RATIO)))
     factors = _RATIO ** np.arange(-top, 4.0)
     return [
         replace(light, **{k: getattr(light, k) * float(f) for k in plan.open_kinds})
