@@ -41,7 +41,7 @@ class ChainFlags:
     max_iter: Annotated[int | None, flag(_PENALTIES, "The most sweeps of a fit.", "N")] = None
 
     def options(self, edges: EdgeFlags) -> dict[str, Any]:
-        options = vars(self) | {
+        options: dict[str, Any] = vars(self) | {
             "parents": self._parents(),
             "transform": values.one_or_by_name(self.transform, "--transform", values.word),
             "edge_penalties": self._edge_penalties(),

@@ -24,7 +24,9 @@ _OPTION = re.compile(
 def command(function: Callable[..., None]) -> Callable[..., None]:
     """Offer each field of a dataclass parameter as a flag of its own, which Typer cannot do."""
     parameters = inspect.signature(function).parameters.values()
-    groups = {p.name: p.annotation for p in parameters if is_dataclass(p.annotation)}
+    groups: dict[str, Any] = {
+        p.name: p.annotation for p in parameters if is_dataclass(p.annotation)
+    }
     flags = [
         flag.replace(kind=flag.KEYWORD_ONLY)
         for p in parameters

@@ -45,7 +45,7 @@ def search(
     columns = column_flags.options()
     if search_flags.method == "eh":
         refuse_unused("--method eh", replace(search_flags, method="auto"))
-        options = {} if level is None else {"level": level}
+        options: dict[str, Any] = {} if level is None else {"level": level}
         knowledge = cg.Knowledge(**edge_flags.pairs())
         _deliver_eh(
             cg.eh_search(reading.read(file), knowledge=knowledge, **columns, **options), output

@@ -49,7 +49,8 @@ def stability(
     if len(paths) == 1 and chain_flags.first_layer == "given":
         refuse_unused("the search of one table", chain_flags)
         options = column_flags.options() | search_flags.options(edge_flags)
-        data = reading.read(*paths.values())
+        [path] = paths.values()
+        data = reading.read(path)
     else:
         refuse_unused("layers", column_flags, search_flags)
         options = {"model": cg.GaussianChainGraph(**chain_flags.options(edge_flags))}
