@@ -161,17 +161,21 @@ def report(design: str, table: pd.DataFrame) -> None:
     for name in table.filter(like=" links"):
         rows.append([f"fits without {name}", *((table[name][m] == 0).sum() for m in METHODS)])
     rows.append(["CPU seconds", *(f"{means['seconds'][m]:.1f}" for m in METHODS)])
-    rows.append(["fits converged", *(table["converged"][m].sum() for m in METHODS)])
+    rows.append(["fits converged", *(int(table["converged"][m].sum()) for m in METHODS)])
+    rows = [row + [""] * (1 + len(methods) - len(row)) for row in rows]
     print_table(["average precision; squared error", *methods], rows)
     print_table(
-        ["data sets won (signed-rank p)", *(f"{a} over {b}" for a, b in COMPARISONS)],
+        ["data sets won:lost (signed-rank p)", *(f"{a} over {b}" for a, b in COMPARISONS)],
         ([name, *(wins(table[name], *pair) for pair in COMPARISONS)] for name in measures),
     )
 
 
 def wins(measure: pd.Series, first: str, second: str) -> str:
     lead = (measure[first] - measure[second]) * (-1 if measure.name in TASKS else 1)
-    return f"{(lead > 0).sum()} ({wilcoxon(lead).pvalue:.1g})"
+    lead = lead[lead.abs() > 1e-9]
+    if lead.empty:
+        return "all tied"
+    return f"{(lead > 0).sum()}:{(lead < 0).sum()} ({wilcoxon(lead).pvalue:.1g})"
 
 
 def draw(truth: str, table: pd.DataFrame, folder: Path) -> None:
@@ -190,15 +194,16 @@ def draw(truth: str, table: pd.DataFrame, folder: Path) -> None:
                     np.mean(table[f"{name} curve"][method].tolist(), axis=0),
                     color=BLUE if method.startswith("CG") else VERMILION,
                     linestyle="-" if method.endswith("semi") else "--",
+                    linewidth=3 if method.startswith("CG") else 1.3,  # equal curves both show
                     label=method,
                 )
-            axes.set(title=name, xlabel="recall", xlim=(0, 1), ylim=(0, 1.02))
+            axes.set(title=name, xlabel="recall", xlim=(0, 1), ylim=(0, 1.04))
         top.axes[0].set_ylabel("precision")
         top.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4)
         for axes, task in zip(bottom.subplots(1, len(TASKS)), TASKS, strict=True):
             samples = [table[task][method] for method in METHODS]
-            axes.boxplot(samples, tick_labels=list(METHODS), medianprops={"color": INK})
-            axes.set(title=task, ylim=(0, None))
+            axes.boxplot(samples, tick_labels=list(METHODS), medianprops={"color": INK}, sym=".")
+            axes.set_title(task)
         bottom.axes[0].set_ylabel("test error")
         figure.savefig(folder / f"chain-study-{truth}.png", dpi=130)
 
@@ -219,7 +224,7 @@ def main() -> None:
     parser.add_argument("--datasets", type=int, default=30, help="data sets for each truth")
     parser.add_argument("--truths", nargs="*", choices=TRUTHS, default=TRUTHS)
     parser.add_argument("--mouse", type=Path, help="the folder of the mouse cross")
-    parser.add_argument("--splits", type=int, default=3, help="random splits of the mice")
+    parser.add_argument("--splits", type=int, default=5, help="random splits of the mice")
     parser.add_argument("--images", type=Path, default=FOLDER, help="where the figures go")
     parser.add_argument("--timing", type=int, metavar="N", help="only time N fresh data sets")
     options = parser.parse_args()
