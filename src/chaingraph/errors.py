@@ -4,6 +4,7 @@ import importlib
 import sys
 import warnings
 from collections.abc import Collection, Iterable, Iterator
+from decimal import Decimal
 from difflib import get_close_matches
 from itertools import takewhile
 from math import isfinite
@@ -50,6 +51,16 @@ def listing(items: Iterable[object], most: int = 6) -> str:
     texts = [repr(str(item)) for item in items]
     rest = len(texts) - most
     return ", ".join(texts[:most]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """``1 edge``, ``1,200 edges``."""
+    return f"{whole(count)} {noun if count == 1 else plural or noun + 's'}"
+
+
+def whole(count: int) -> str:
+    """A class can hold more DAGs than a float can count."""
+    return f"{count:,}" if abs(count) < 10**15 else f"{Decimal(int(count)):.2e}"
 
 
 def unknown(what: str, name: object, known: Collection[str]) -> InputError:

@@ -72,6 +72,13 @@ def test_unstandardised_wild_units_warn_with_the_cause():
     assert np.isfinite(np.linalg.cholesky(model.precision_)).all()
 
 
+@pytest.mark.parametrize(("inputs", "outputs"), [(60, 3), (60, 1), (29, 3)])
+def test_a_perfect_fit_of_noise_is_no_optimum(inputs, outputs):
+    X, Y = np.split(np.random.default_rng(0).normal(size=(30, inputs + outputs)), [inputs], 1)
+    with pytest.warns(ConvergenceWarning, match="almost exact combinations"):
+        assert not cg.CGGM(alpha_directed=0).fit(X, Y).converged_
+
+
 def test_predictions_and_scores_are_those_of_the_gaussian(frames):
     X, Y = frames[0] * 3 + 1, frames[1] * [1, 10, 100] - 4
     model = cg.CGGM().fit(X[:40], Y[:40])

@@ -1,10 +1,12 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.linalg import block_diag
 
+from chaingraph.errors import InputError
 from chaingraph.gaussian.network import Network
 from tests.gaussian.random_networks import KnownChain, random_network, random_precision
 
@@ -44,6 +46,12 @@ def test_a_model_without_edges_has_lone_modules_and_empty_tables():
     assert model.module_mapping().empty and model.effects().empty
     assert model.mediation("a", "c").empty and model.mediation("a0", "c0").empty
     assert "no earlier variable bears on c0" in str(model.explain("c0"))
+
+
+def test_one_layer_has_no_mapping():
+    model = KnownChain().fit(random_network(np.random.default_rng(0), [3], modelled=True))
+    with pytest.raises(InputError, match="no layer has a parent"):
+        model.module_mapping()
 
 
 def test_modules_do_not_depend_on_the_order_or_units_of_columns():

@@ -2,6 +2,7 @@ from math import factorial, log
 
 import pytest
 
+from chaingraph.errors import counted
 from chaingraph.report import wording
 
 
@@ -15,7 +16,7 @@ def test_leads_are_graded_as_by_kass_and_raftery(factor, words):
 
 def test_numbers_too_large_for_a_float():
     assert "over a million" in wording.lead(1e6, False)
-    assert wording.counted(factorial(1000), "DAG") == "4.02e+2567 DAGs"
+    assert counted(factorial(1000), "DAG") == "4.02e+2567 DAGs"
 
 
 def test_only_a_proof_is_called_one():

@@ -171,7 +171,7 @@ def test_the_design_spans_the_indicators_and_has_full_rank():
     expected = dummies.fillna(COVARIATES["weight"].mean()).to_numpy(float)
     rank = np.linalg.matrix_rank
     assert design.shape[1] == rank(design) == rank(expected) == rank(np.c_[design, expected]) == 7
-    assert "10 samples lack covariate 'batch'" in notices
+    assert "Covariate 'batch' is missing in 10 samples" in notices
     assert "Set aside 'male=1', 'site=Madison'" in notices
 
 

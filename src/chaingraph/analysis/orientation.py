@@ -18,7 +18,7 @@ from chaingraph.equivalence.options import Options
 from chaingraph.equivalence.probabilities import MAX_VARIABLES
 from chaingraph.equivalence.results import SearchResult
 from chaingraph.equivalence.search import search_dataset
-from chaingraph.errors import InputError, Notices, check_choice, listing
+from chaingraph.errors import InputError, Notices, check_choice, counted, listing
 from chaingraph.gaussian.chain import GaussianChainGraph
 from chaingraph.gaussian.solver.inputs import Inputs
 from chaingraph.gaussian.variables import as_list, locate
@@ -160,7 +160,7 @@ def _adjusted_table(
         notices.add(f"Used the {used.sum():,} of {len(ids):,} samples that have the whole module.")
     table = table[used].reset_index(drop=True)
     if gaps := int(table.isna().sum().sum()):
-        notices.add(f"Filled {gaps:,} gaps upstream of the module with their columns' means.")
+        notices.add(f"Filled {counted(gaps, 'gap')} upstream of the module with column means.")
     if flat := [name for name in _names(upstream) if table[name].nunique() < 2]:
         notices.add(f"Set aside {listing(flat)}: constant in the samples used.")
     table = table.drop(columns=flat)

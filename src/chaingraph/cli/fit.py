@@ -12,6 +12,7 @@ from chaingraph.cli.chain_flags import ChainFlags, Covariates, on_cluster
 from chaingraph.cli.flags import EdgeFlags, Jobs, Scheduler, Seed, flag
 from chaingraph.cli.output import OutputFlags
 from chaingraph.cli.reading import ReadingFlags, layer_files, read_covariates
+from chaingraph.errors import counted
 from chaingraph.report import wording
 
 if TYPE_CHECKING:
@@ -98,9 +99,7 @@ def show(model: "GaussianChainGraph") -> None:
             terminal.say(f"  {wording.certificate(s.kkt, s.converged, convex=convex)}")
     if model.em_ is not None:
         end = "converged" if model.em_.converged else "did not converge"
-        terminal.say(
-            f"EM for the missing values {end} in {wording.counted(model.em_.n_steps, 'step')}."
-        )
+        terminal.say(f"EM for the missing values {end} in {counted(model.em_.n_steps, 'step')}.")
 
     strongest = model.edges().groupby(["target_layer", "kind"], sort=False).head(_EDGES_OF_A_KIND)
     terminal.say("\nThe strongest edges of each kind", "bold")

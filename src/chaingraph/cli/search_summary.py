@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from chaingraph.cli import terminal
 from chaingraph.cli.terminal import ARROWS, MOST_ROWS
-from chaingraph.errors import listing
+from chaingraph.errors import counted, listing
 from chaingraph.report import wording
 
 if TYPE_CHECKING:
@@ -33,16 +33,14 @@ def show(result: "SearchResult", symbols: Mapping[str, str] = {}) -> None:
             ),
         )
 
-    size = f"{wording.counted(len(result.score_losses), 'edge')}, {_dags(best.n_dags)}"
+    size = f"{counted(len(result.score_losses), 'edge')}, {_dags(best.n_dags)}"
     terminal.say(f"\nBest class: {score_name} {best.score:.3f}, {size}", "bold")
     edges = result.edges().sort_values("score_loss", ascending=False, kind="stable")
     terminal.edges(edges, ["score_loss", "probability"], symbols)
     terminal.say(wording.proof(result.optimal, result.method, result.stopped))
     terminal.say(wording.lead(result.lead, result.optimal))
     if len(result.models) > 1:
-        terminal.say(
-            f"\nThe best {wording.counted(len(result.models), 'class', 'classes')}", "bold"
-        )
+        terminal.say(f"\nThe best {counted(len(result.models), 'class', 'classes')}", "bold")
         terminal.table(
             ["rank#", f"{score_name}#", "DAGs#", "against the best"],
             (
@@ -57,7 +55,7 @@ def show(result: "SearchResult", symbols: Mapping[str, str] = {}) -> None:
 
 
 def _show_table(column_types: Mapping[str, str], n_samples: int) -> None:
-    terminal.say(f"{wording.counted(len(column_types), 'variable')}, m = {n_samples:,} samples")
+    terminal.say(f"{counted(len(column_types), 'variable')}, m = {n_samples:,} samples")
     for kind in "discrete", "gaussian":
         if chosen := [name for name, own in column_types.items() if own == kind]:
             terminal.say(f"  {kind}: {listing(chosen, MOST_ROWS)}")
@@ -126,8 +124,8 @@ def document(result: "SearchResult") -> dict[str, Any]:
 
 def show_eh(result: "EHResult") -> None:
     _show_table(result.column_types, result.n_samples)
-    terminal.say(f"Method: eh, {wording.counted(result.n_tested, 'model')} tested")
-    terminal.say(f"\n{wording.counted(len(result.models), 'minimal accepted model')}", "bold")
+    terminal.say(f"Method: eh, {counted(result.n_tested, 'model')} tested")
+    terminal.say(f"\n{counted(len(result.models), 'minimal accepted model')}", "bold")
     terminal.table(
         ["deviance#", "df#", "p#", "edges"],
         (

@@ -18,6 +18,7 @@ from chaingraph.cli.flags import (
 )
 from chaingraph.cli.output import OutputFlags, records
 from chaingraph.cli.reading import ReadingFlags, layer_files, read_covariates
+from chaingraph.errors import counted
 from chaingraph.report import wording
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ def _show(result: "Stability") -> None:
 
     edges, stable = result.edges(), len(result.graph.directed + result.graph.undirected)
     terminal.say(
-        f"In {result.n_resamples:,} resamples, {wording.counted(len(edges), 'edge')} appeared, "
+        f"In {result.n_resamples:,} resamples, {counted(len(edges), 'edge')} appeared, "
         f"{stable:,} of them with a strength of {STABLE} or more.\n"
     )
     terminal.edges(edges, ["strength", "direction"])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
@@ -16,7 +16,7 @@ from chaingraph.gaussian import validation
 from chaingraph.gaussian.solver import ascent
 from chaingraph.gaussian.solver.inputs import Inputs
 from chaingraph.gaussian.solver.inverse import factorize
-from chaingraph.gaussian.solver.problem import Penalty, Problem, Solution
+from chaingraph.gaussian.solver.problem import Penalty, Problem, Solution, in_units
 
 
 class LayerEstimator(BaseEstimator):
@@ -62,8 +62,10 @@ class LayerEstimator(BaseEstimator):
         output_names: Sequence[str] | None = None,
     ) -> Self:
         """Become the fit that a solution on the standardised scale is in the data's units."""
-        self.precision_ = _divided(solution.precision, output_scales, output_scales).toarray()
-        self.direct_ = _divided(solution.direct, output_scales, input_scales)
+        self.precision_ = in_units(
+            solution.precision, 1 / output_scales, 1 / output_scales
+        ).toarray()
+        self.direct_ = in_units(solution.direct, 1 / output_scales, 1 / input_scales)
         self.intercept_ = output_means.copy()
         if solution.direct.nnz:
             push = solution.direct @ (input_means / input_scales)
@@ -292,12 +294,6 @@ def _smallest_unit(problem: Problem) -> float:
     output = problem.covariance.diagonal().min() ** 0.5
     source = problem.inputs.deviations[~problem.inputs.constant].min(initial=output)
     return float(min(1, output * source))
-
-
-def _divided(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> sparse.csr_array:
-    entries = matrix.tocoo()
-    values = entries.data / (rows[entries.row] * columns[entries.col])
-    return sparse.csr_array((values, entries.coords), shape=matrix.shape)
 
 
 def _refuse_constant(constant: np.ndarray, names: np.ndarray) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from chaingraph.errors import InputError
 from chaingraph.gaussian.network import Component, Given, Network
 
 NO_MODULE = 0
@@ -60,6 +61,10 @@ class Modules:
                 incoming = table.groupby("target_module")["strength"].transform("sum")
                 table["share"] = table["strength"] / incoming
                 tables.append(table.sort_values("strength", ascending=False, kind="stable"))
+        if not tables:
+            raise InputError(
+                "A mapping joins the modules of two layers, and no layer has a parent."
+            )
         return pd.concat(tables, ignore_index=True)
 
     def _communities(self, layer: Component) -> np.ndarray:

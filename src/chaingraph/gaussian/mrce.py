@@ -4,11 +4,10 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
 from chaingraph.gaussian import mrce_solver
 from chaingraph.gaussian.estimators import ConditionalEstimator
-from chaingraph.gaussian.solver.problem import Penalty, Problem, Solution
+from chaingraph.gaussian.solver.problem import Penalty, Problem, Solution, in_units
 
 
 class MRCE(ConditionalEstimator):
@@ -48,8 +47,6 @@ class MRCE(ConditionalEstimator):
         return mrce_solver.solve(problem, penalty, tol=tol, max_iter=self.max_iter)
 
     def _adopt(self, solution: Solution, **units: Any) -> Self:
-        coef = solution.direct.tocoo()
-        ratios = units["output_scales"][coef.row] / units["input_scales"][coef.col]
-        self._coef = sparse.csr_array((coef.data * ratios, coef.coords), shape=coef.shape)
+        self._coef = in_units(solution.direct, units["output_scales"], 1 / units["input_scales"])
         direct = solution.precision @ solution.direct
         return super()._adopt(replace(solution, direct=direct), **units)

@@ -12,9 +12,8 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from chaingraph.errors import InputError
+from chaingraph.errors import InputError, counted
 from chaingraph.report import style
-from chaingraph.report.wording import counted
 
 
 class Canvas:

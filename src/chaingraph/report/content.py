@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from chaingraph.report.wording import whole
+from chaingraph.errors import whole
 
 _MOST_ROWS = 2_000
 

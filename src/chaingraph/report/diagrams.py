@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from chaingraph.errors import counted
 from chaingraph.graph import Graph
 from chaingraph.report import style
 from chaingraph.report.canvas import Canvas
@@ -14,7 +15,6 @@ from chaingraph.report.layered import sketch_network
 from chaingraph.report.network import Network, from_graph
 from chaingraph.report.painting import edge_styles, full_weight, paint
 from chaingraph.report.sketch import Sketch, sketch_graph
-from chaingraph.report.wording import counted
 
 _MOST_EDGES, _MOST_LAYERED_EDGES = 20_000, 1_200
 _MOST_LONE_NODES = 200

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from chaingraph.errors import counted
 from chaingraph.report import style, wording
 from chaingraph.report.network import Network
 
@@ -60,7 +61,7 @@ def outline(modules: Network) -> tuple[Network, str]:
     shown = largest.without_edges(largest.turns >= _MOST_LINKS)
 
     def part(some: pd.DataFrame, whole: pd.DataFrame, noun: str, which: str) -> str:
-        count = wording.counted(len(whole), noun)
+        count = counted(len(whole), noun)
         return count if len(some) == len(whole) else f"the {len(some)} {which} of {count}"
 
     return shown, (

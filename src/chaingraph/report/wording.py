@@ -1,8 +1,9 @@
 """Plain sentences on what a result means and how far to trust it, for reports and the terminal."""
 
 from collections.abc import Sequence
-from decimal import Decimal
 from math import exp, log
+
+from chaingraph.errors import counted
 
 SEARCH_MEANING = (
     "An edge says that two variables depend on each other whichever of the others are held fixed.",
@@ -59,16 +60,6 @@ _GRADES = (
     (150, "strong evidence"),
     (float("inf"), "very strong evidence"),
 )
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    """``1 edge``, ``1,200 edges``."""
-    return f"{whole(count)} {noun if count == 1 else plural or noun + 's'}"
-
-
-def whole(count: int) -> str:
-    """A class can hold more DAGs than a float can count."""
-    return f"{count:,}" if abs(count) < 10**15 else f"{Decimal(int(count)):.2e}"
 
 
 def joined(texts: Sequence[str], most: int) -> str:

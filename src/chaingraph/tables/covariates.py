@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from chaingraph.errors import InputError, Notices, listing
+from chaingraph.errors import InputError, Notices, counted, listing
 from chaingraph.tables import kinds
 from chaingraph.tables.frames import as_frame, known_columns
 from chaingraph.tables.ids import likeliest_id_column
@@ -141,7 +141,8 @@ def _report_levels(column: pd.Series, levels: tuple[str, ...], notices: Notices)
         notices.add(f"Took the numbers in covariate {column.name!r} as levels: {listing(levels)}.")
     if gaps := int(column.isna().sum()):
         notices.add(
-            f"{gaps:,} samples lack covariate {column.name!r}, and form a level of their own."
+            f"Covariate {column.name!r} is missing in {counted(gaps, 'sample')}, "
+            "which is taken as a level of its own."
         )
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from chaingraph.errors import Notices, listing
+from chaingraph.errors import Notices, counted, listing
 from chaingraph.tables.layers import Layer, column_blocks
 from chaingraph.tables.values import FEW_VALUES
 
@@ -22,8 +22,9 @@ def merge_identical(layer: Layer, notices: Notices) -> tuple[Layer, dict[str, tu
     for copy in np.flatnonzero(~kept):
         name = layer.columns[first[copy]]
         groups.setdefault(name, [name]).append(layer.columns[copy])
+    copies = counted(int((~kept).sum()), "column repeats", "columns repeat")
     notices.add(
-        f"In layer {layer.name!r}, {(~kept).sum():,} columns repeat another (such as "
+        f"In layer {layer.name!r}, {copies} another (such as "
         f"{listing(next(iter(groups.values())), 3)}). Each group is fitted and reported as one."
     )
     columns = tuple(layer.columns[j] for j in np.flatnonzero(kept))

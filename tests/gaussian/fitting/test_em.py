@@ -110,7 +110,7 @@ def test_a_sample_without_the_given_layer_serves_the_layers_whose_parents_it_has
     layers = draw()
     model = fit(layers | {"x": layers["x"][:100], "z": layers["z"][20:]}, **GIVEN)
     assert [s.n_used for s in model.summary_.values()] == [100, 100, 130]
-    assert model.em_ is None and said(model, "50 samples of layer 'y' are not used")
+    assert model.em_ is None and said(model, "Layer 'y' is fitted without 50 samples")
 
 
 def test_layers_that_no_sample_has_together_are_fitted_through_the_first():

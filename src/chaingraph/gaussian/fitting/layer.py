@@ -11,7 +11,7 @@ from chaingraph.gaussian.fitting.data import ChainData, take_rows
 from chaingraph.gaussian.network import Component, Factor
 from chaingraph.gaussian.solver import ascent
 from chaingraph.gaussian.solver.inputs import Inputs
-from chaingraph.gaussian.solver.problem import Penalty, Problem, Solution
+from chaingraph.gaussian.solver.problem import Penalty, Problem, Solution, in_units
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,8 +112,8 @@ class LayerProblem:
         offsets = scales[:, None] * (self._outputs.offsets() - push)
         component = replace(
             self._data.baseline[self._name],
-            precision=_scaled(solution.precision, 1 / scales, 1 / scales),
-            weights=_scaled(
+            precision=in_units(solution.precision, 1 / scales, 1 / scales),
+            weights=in_units(
                 solution.direct, scales if regression else 1 / scales, 1 / self._inputs.scales
             ),
             intercept=offsets[:, 0] - offsets[:, 1:] @ self.problem.inputs.covariate_means,
@@ -139,11 +139,3 @@ def count_edges(solution: Solution, kind: str) -> int:
     if kind == "directed":
         return int(np.count_nonzero(solution.direct.data))
     return int(np.count_nonzero(solution.precision.data) - solution.precision.shape[0]) // 2
-
-
-def _scaled(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> sparse.csr_array:
-    entries = matrix.tocoo()
-    data = entries.data * (rows[entries.row] * columns[entries.col])
-    result = sparse.csr_array((data, entries.coords), shape=matrix.shape)
-    result.eliminate_zeros()
-    return result

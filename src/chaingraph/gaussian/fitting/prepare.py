@@ -8,7 +8,15 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from chaingraph.errors import InputError, Notices, check_choice, check_number, check_whole, listing
+from chaingraph.errors import (
+    InputError,
+    Notices,
+    check_choice,
+    check_number,
+    check_whole,
+    counted,
+    listing,
+)
 from chaingraph.gaussian.fitting import options
 from chaingraph.gaussian.fitting.data import KINDS, ChainData, Plan, samples_serving, take_rows
 from chaingraph.gaussian.network import Component, Given, Network
@@ -193,7 +201,7 @@ def _as_given(
 ) -> tuple[Layer, Given]:
     view = Inputs([take_rows(layer, rows).values], covariates=design[rows])
     if n_gaps:
-        notices.add(f"Filled {n_gaps:,} gaps in layer {layer.name!r} with their columns' means.")
+        notices.add(f"Filled {counted(n_gaps, 'gap')} in layer {layer.name!r} with column means.")
     if n_gaps and layer.values.dtype != np.int8:
         values = np.where(np.isnan(layer.values), view.means, layer.values)
         layer = replace(layer, values=values)
@@ -251,13 +259,13 @@ def _report_samples(data: ChainData, n_gaps: dict[str, int], notices: Notices) -
     for name in data.plans:
         parts = []
         if lacking := data.n_used(name) - data.n_observed(name):
-            parts.append(f"the {lacking:,} samples that lack it but have a later layer")
+            parts.append(f"the {counted(lacking, 'sample')} without it but with a later layer")
         if n_gaps[name] and name in data.uncertain:
-            parts.append(f"its {n_gaps[name]:,} gaps")
+            parts.append(counted(n_gaps[name], "gap"))
         if parts:
             notices.add(f"In layer {name!r}, EM stands in for {' and for '.join(parts)}.")
         if unused := int(data.layers[name].present.sum()) - data.n_observed(name):
             notices.add(
-                f"{unused:,} samples of layer {name!r} are not used to fit it, since they lack "
+                f"Layer {name!r} is fitted without {counted(unused, 'sample')}, for lack of "
                 f"{next(iter(data.layers))!r}, which is taken as given."
             )

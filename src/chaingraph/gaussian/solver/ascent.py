@@ -13,6 +13,7 @@ from scipy import sparse
 from scipy.linalg import LinAlgError
 
 from chaingraph import progress
+from chaingraph.errors import counted
 from chaingraph.gaussian.solver.dual import ROUNDING, Dual
 from chaingraph.gaussian.solver.inverse import invert
 from chaingraph.gaussian.solver.problem import Penalty, Problem, Solution
@@ -84,7 +85,7 @@ def largest_penalties(problem: Problem) -> Penalty:
 def shortfall(solution: Solution, tol: float) -> str:
     """What to tell the user about a fit that did not converge."""
     return (
-        f"The fit stopped after {solution.n_iter:,} sweeps at a KKT violation of "
+        f"The fit stopped after {counted(solution.n_iter, 'sweep')} at a KKT violation of "
         f"{solution.kkt:.2g} (tol={tol:g}), without converging. {solution.obstacle or _SLOW}"
     )
 
@@ -129,7 +130,7 @@ class _Ascent:
                     violation, goal = 0.0, move * np.clip(0.5 * tol / (found.kkt or 1), 1e-3, 0.3)
                 elif violation and (move < 0.3 * violation or dual.sweeps % 10 == 0):
                     violation = self._widen(dual)
-        if best.kkt <= tol and not dual.unbounded:
+        if best.kkt <= tol and not dual.exact:  # slopes vanish on the way to infinity too
             return replace(best, converged=True, n_iter=dual.sweeps, obstacle="")
         exact = (dual.residuals < 1e-3 * self.variances).any()
         obstacle = _NOISE if dual.still else _EXACT if exact else _SLOW

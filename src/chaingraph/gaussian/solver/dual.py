@@ -69,6 +69,11 @@ class Dual:
         return self.edges.fitted
 
     @property
+    def exact(self) -> bool:
+        """Whether the last sweep left some output without residual variance."""
+        return self._exact_sweeps > 0
+
+    @property
     def unbounded(self) -> bool:
         """Whether some output has lost all its residual variance, and does not get it back."""
         return self._exact_sweeps >= 5

@@ -105,3 +105,12 @@ class Solution:
     loss: float = np.nan  # the objective without its penalties
     n_iter: int = 0  # sweeps over the outputs
     obstacle: str = field(default="", repr=False)  # why it did not converge, where that is known
+
+
+def in_units(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> sparse.csr_array:
+    """Multiply each entry by a factor of its row and one of its column."""
+    entries = matrix.tocoo()
+    data = entries.data * (rows[entries.row] * columns[entries.col])
+    result = sparse.csr_array((data, entries.coords), shape=matrix.shape)
+    result.eliminate_zeros()
+    return result

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from chaingraph.errors import InputError, unknown
+from chaingraph.errors import InputError, counted, unknown
 from chaingraph.gaussian.chain import GaussianChainGraph
 from chaingraph.gaussian.variables import symbol_column
 from chaingraph.report import heatmaps, modules, wording
@@ -58,9 +58,9 @@ class ChainSubject(FittedSubject):
                 (model.em_.converged, wording.em(model.em_.n_steps, model.em_.converged))
             )
         read = {
-            layer.name: f"{wording.counted(layer.n_variables, 'variable')}, "
-            f"{wording.counted(layer.n_samples, 'sample')}"
-            + (f", {wording.counted(layer.n_gaps, 'gap')}" if layer.n_gaps else "")
+            layer.name: f"{counted(layer.n_variables, 'variable')}, "
+            f"{counted(layer.n_samples, 'sample')}"
+            + (f", {counted(layer.n_gaps, 'gap')}" if layer.n_gaps else "")
             for layer in layers
         }
         if model.covariates_:

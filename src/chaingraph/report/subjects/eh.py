@@ -3,6 +3,7 @@
 import pandas as pd
 
 from chaingraph.equivalence.eh import EHModel, EHResult
+from chaingraph.errors import counted
 from chaingraph.graph import Graph
 from chaingraph.report import wording
 from chaingraph.report.canvas import Canvas, Chart
@@ -24,7 +25,7 @@ class EHModelSubject(GraphSubject):
         return self.result.graph
 
     def overview(self) -> Overview:
-        summary = f"{wording.counted(len(self.graph.undirected), 'edge')}: {_fit(self.result)}."
+        summary = f"{counted(len(self.graph.undirected), 'edge')}: {_fit(self.result)}."
         return Overview("Undirected model", summary, meaning=wording.UNDIRECTED_MEANING)
 
 
@@ -35,8 +36,8 @@ class EHSubject(Subject):
         result = self.result
         return Overview(
             "Undirected models by the EH procedure",
-            f"{wording.counted(result.n_tested, 'test')} left "
-            f"{wording.counted(len(result.models), 'minimal model')}.",
+            f"{counted(result.n_tested, 'test')} left "
+            f"{counted(len(result.models), 'minimal model')}.",
             verdicts=((len(result.models) == 1, wording.minimal_models(len(result.models))),),
             read=what_was_read(result.n_samples, result.column_types),
             settings=result.settings,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from chaingraph.errors import InputError
+from chaingraph.errors import InputError, counted
 from chaingraph.gaussian import network as gaussian
 from chaingraph.gaussian.estimators import GraphicalLasso
 from chaingraph.gaussian.mrce import MRCE
@@ -32,8 +32,8 @@ class FittedSubject(Subject):
     def edge_counts(self) -> str:
         arrows = int(self.network.edges["arrow"].sum())
         return (
-            f"{wording.counted(arrows, 'direct effect')} and "
-            f"{wording.counted(len(self.network.edges) - arrows, 'undirected edge')}"
+            f"{counted(arrows, 'direct effect')} and "
+            f"{counted(len(self.network.edges) - arrows, 'undirected edge')}"
         )
 
 
@@ -44,7 +44,7 @@ class EstimatorSubject(FittedSubject):
             fit.kkt_, fit.converged_, convex=not isinstance(fit, MRCE)
         )
         alone = isinstance(fit, GraphicalLasso)
-        found = wording.counted(len(self.network.edges), "edge") if alone else self.edge_counts
+        found = counted(len(self.network.edges), "edge") if alone else self.edge_counts
         return Overview(
             type(fit).__name__,
             f"The fit has {found}.",

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from chaingraph.errors import counted
 from chaingraph.graph import Graph
 from chaingraph.report import wording
 from chaingraph.report.content import Overview
@@ -11,9 +12,9 @@ from chaingraph.report.subjects.base import Subject
 
 def sizes(graph: Graph) -> str:
     return (
-        f"{wording.counted(len(graph.directed), 'arrow')} and "
-        f"{wording.counted(len(graph.undirected), 'undirected edge')} among "
-        f"{wording.counted(len(graph.nodes), 'variable')}"
+        f"{counted(len(graph.directed), 'arrow')} and "
+        f"{counted(len(graph.undirected), 'undirected edge')} among "
+        f"{counted(len(graph.nodes), 'variable')}"
     )
 
 

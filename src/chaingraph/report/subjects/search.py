@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from chaingraph.equivalence.results import SearchResult
+from chaingraph.errors import counted
 from chaingraph.graph import Graph
 from chaingraph.report import wording
 from chaingraph.report.canvas import Canvas, Chart, svg
@@ -125,7 +126,7 @@ class SearchSubject(Subject):
     def _draw_classes(self, canvas: Canvas) -> None:
         models = self.result.models[:MOST_CARDS]
         titles = [
-            f"{rank}. {self._score} {model.score:.2f}, {wording.counted(model.n_dags, 'DAG')}"
+            f"{rank}. {self._score} {model.score:.2f}, {counted(model.n_dags, 'DAG')}"
             for rank, model in enumerate(models, 1)
         ]
         self._comparison().draw(canvas, titles)
@@ -179,8 +180,7 @@ class SearchSubject(Subject):
         captions = [
             (
                 f"{rank}. {self._score} {model.score:.3f}",
-                f"{wording.counted(_n_edges(model.graph), 'edge')} · "
-                + wording.counted(model.n_dags, "DAG"),
+                f"{counted(_n_edges(model.graph), 'edge')} · " + counted(model.n_dags, "DAG"),
             )
             for rank, model in enumerate(models[:MOST_CARDS], 1)
         ]

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from chaingraph.analysis.resampling import STABLE, Stability
+from chaingraph.errors import counted
 from chaingraph.report import wording
 from chaingraph.report.canvas import Canvas, Chart, svg
 from chaingraph.report.charts import MOST_STRENGTHS, draw_strengths
@@ -27,8 +28,8 @@ class StabilitySubject(Subject):
         detail = wording.BOOTSTRAP_MEANING if self._is_search else wording.SUBSAMPLING_MEANING
         return Overview(
             "Stability of the edges",
-            f"Of {wording.counted(len(strengths), 'edge')} ever found in "
-            f"{wording.counted(result.n_resamples, samples)}, {(strengths >= STABLE).sum():,} "
+            f"Of {counted(len(strengths), 'edge')} ever found in "
+            f"{counted(result.n_resamples, samples)}, {(strengths >= STABLE).sum():,} "
             f"reached a strength of {STABLE}.",
             read={"Variables": f"{len(result.nodes):,}"},
             settings=result.settings,
