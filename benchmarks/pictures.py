@@ -32,10 +32,12 @@ def fit_mice(data):
         "genes": "islet_expression.csv",
         "traits": "clinical.csv",
     }
+    layers, probes = {layer: read(name) for layer, name in files.items()}, read("probes.csv")
+    names = probes.reset_index()
+    controls = names["probe"][names["Symbol"].str.startswith("NegCont", na=False)]
+    layers["genes"] = layers["genes"].drop(columns=controls)
     return cg.GaussianChainGraph(transform={"traits": "rank-normal"}).fit(
-        {layer: read(name) for layer, name in files.items()},
-        covariates=read("covariates.csv").filter(["id", "Sex"]),
-        annotations=read("probes.csv"),
+        layers, covariates=read("covariates.csv").filter(["id", "Sex"]), annotations=probes
     )
 
 

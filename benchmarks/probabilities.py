@@ -13,13 +13,14 @@ CASES = [
     ("gaussian", 15, 1000),
     ("discrete", 15, 1000),
     ("gaussian", 18, 1000),
+    ("gaussian", 20, 1000),
 ]
 
 
 def row(kind: str, variables: int, rows: int) -> list[object]:
     data = dag_problem(kind, variables, rows=rows)[0]
-    for method in "exact", "mc3":  # compile
-        cg.edge_probabilities(data[:, :6], method=method, steps=100)
+    cg.edge_probabilities(data[:, :6], method="exact")  # compile
+    cg.edge_probabilities(data[:, :6], method="mc3", steps=100)
     exact, exact_seconds = timed(lambda: cg.edge_probabilities(data, method="exact"))
     sampled, seconds = timed(lambda: cg.edge_probabilities(data, method="mc3"))
     error = abs(sampled - exact).max(axis=None)

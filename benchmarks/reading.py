@@ -1,7 +1,8 @@
 """Reading takes time and memory in proportion to the file: ``python -m benchmarks.reading``.
 
 Each file is read and checked in a process of its own, and so is pandas' bare ``read_csv``, which
-guesses and checks nothing. Memory is the growth of the peak over that of the imports.
+guesses and checks nothing. Memory is the growth of the peak over that of the imports. Each figure
+is from the fastest of three runs.
 """
 
 import argparse
@@ -75,13 +76,17 @@ def in_child(*call):
     return run_measured([sys.executable, "-m", "benchmarks.reading", "--call", json.dumps(call)])[0]
 
 
+def fastest(case, path, reader):
+    return min(json.loads(in_child("read", case, str(path), reader)) for _ in range(3))
+
+
 def measure(case, folder):
     path = Path(folder) / ("table.bed" if case == "bed" else "table.csv")
     figures = []
     for rows, columns in CASES[case]:
         in_child("write", case, str(path), rows, columns)
-        ours = json.loads(in_child("read", case, str(path), "ours"))
-        peer = None if case == "bed" else json.loads(in_child("read", case, str(path), "pandas"))
+        ours = fastest(case, path, "ours")
+        peer = None if case == "bed" else fastest(case, path, "pandas")
         figures.append([path.stat().st_size / 1e6, *ours])
         size, reading, total, memory = figures[-1]
         ratio = f"{reading / peer[0]:.1f}" if peer else ""
