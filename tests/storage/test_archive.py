@@ -1,4 +1,5 @@
 import dataclasses
+import datetime
 import io
 import json
 import random
@@ -78,6 +79,26 @@ def test_any_names_survive(tmp_path_factory, names):
     assert_same(found, result)
     assert found.settings["value"][0].nodes == tuple(names)
     assert cg.Graph.parse(str(graph)) == graph
+
+
+@pytest.mark.filterwarnings("ignore::chaingraph.DataWarning")
+@pytest.mark.parametrize("estimator", [cg.CGGM, cg.MRCE])
+def test_an_estimator_keeps_its_notices_and_the_shape_of_its_predictions(tmp_path, estimator):
+    X, Y, _ = cg.datasets.diabetes().values()
+    X = X.assign(constant=1.0)
+    fit = estimator().fit(X, Y.iloc[:, 0])
+    found = again(fit, tmp_path)
+    assert found.notices == fit.notices != ()
+    assert_same(found.predict(X), fit.predict(X))
+
+
+def test_whatever_a_fit_accepts_can_be_saved(tmp_path):
+    layers = cg.datasets.diabetes()
+    model = cg.GaussianChainGraph(parents={"outcome": pd.Series(["background"])})
+    model.fit(layers, annotations=pd.DataFrame({"a": ["bmi"], "on": [datetime.date(2020, 1, 2)]}))
+    found = again(model, tmp_path)
+    assert found.parents == {"outcome": ["background"]}
+    assert found.annotations_["measurements"].loc["bmi", "on"] == "2020-01-02"
 
 
 def test_a_large_precision_matrix_is_stored_by_its_edges(tmp_path):

@@ -4,8 +4,11 @@ JSON's own values stand for themselves, and its arrays for tuples. Everything el
 with a ``type``. `decoding` is the inverse.
 """
 
+import datetime
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -43,8 +46,6 @@ class Encoder:
         return [value if type(value) is str else self.encode(value) for value in values]
 
     def _container(self, value: Any) -> Any:
-        if isinstance(value, list):
-            return _node("list", items=self._each(value))
         if isinstance(value, set | frozenset):
             return _node("set", items=self._each(sorted(value, key=repr)))
         if isinstance(value, Mapping):
@@ -59,6 +60,12 @@ class Encoder:
             return self._index(value)
         if value is pd.NA or value is pd.NaT:
             return None
+        if isinstance(value, Collection):  # a list, or an option given as a Series or dict keys
+            return _node("list", items=self._each(value))
+        if isinstance(value, Fraction | Decimal):
+            return self.encode(float(value))
+        if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
+            return str(value)
         raise InputError(f"A {type(value).__name__} cannot be saved: {value!r:.80}")
 
     def _array(self, array: np.ndarray) -> Any:

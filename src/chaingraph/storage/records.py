@@ -1,10 +1,12 @@
 """The classes that a saved file may name, and how each is taken apart and put together.
 
-The names on the left, and the names of each class's fields, are part of the format: a class may
-move, and may gain a field that has a default, but no name may change.
+The names on the left, and the names of each class's fields (an estimator's private attributes too),
+are part of the format: a class may move, and may gain a field that has a default, but no name may
+change.
 """
 
 import dataclasses
+import inspect
 from pkgutil import resolve_name
 from typing import Any
 
@@ -50,11 +52,10 @@ def fields_of(value: Any) -> dict[str, Any]:
     if not hasattr(value, "get_params"):
         return {"nodes": value.nodes, "directed": value.directed, "undirected": value.undirected}
     options = value.get_params(deep=False)
-    # An attribute that the class has too is a cached property.
     fitted = {
         name: state
         for name, state in vars(value).items()
-        if name not in options and not hasattr(type(value), name)
+        if name not in options and not _is_computed(type(value), name)
     }
     return {"options": options, "fitted": fitted}
 
@@ -69,7 +70,12 @@ def rebuild(name: str, fields: dict[str, Any]) -> Any:
     if not hasattr(kind, "get_params"):
         return kind(**fields)
     estimator = kind(**fields["options"])
-    if clashes := [attribute for attribute in fields["fitted"] if hasattr(kind, attribute)]:
+    if clashes := [attribute for attribute in fields["fitted"] if _is_computed(kind, attribute)]:
         raise ValueError(f"{clashes[0]!r} is no part of a fit")
     vars(estimator).update(fields["fitted"])
     return estimator
+
+
+def _is_computed(kind: type, name: str) -> bool:
+    """A method or a property, cached or not, unlike a default that a fit may override."""
+    return hasattr(inspect.getattr_static(kind, name, None), "__get__")
