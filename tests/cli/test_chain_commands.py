@@ -1,10 +1,13 @@
+import inspect
 import io
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from typer.main import get_command
 
 import chaingraph as cg
+from chaingraph.cli.app import app
 
 LAYERS = "data/snps.csv data/genes.csv data/traits.csv"
 SIZES = (30, 12, 4)
@@ -56,6 +59,44 @@ def test_single_edges_take_their_own_penalties(run, layers):
     assert {"snp01", "snp02"} <= set(pd.read_csv("fit/edges.csv").query("target=='gene01'").source)
 
 
+@pytest.mark.parametrize("command", ["fit", "stability"])
+@pytest.mark.parametrize("flag", ["--edge-penalties", "--covariates"])
+def test_force_replaces_no_input(run, layers, command, flag):
+    Path("edges.csv").write_text("source,target,factor\nsnp01,gene01,0\n")
+    assert "the input" in run(f"{command} {LAYERS} {flag} edges.csv --out . --force", exit_code=2)
+
+
+def test_missing_codes_hold_for_covariates_too(run, layers):
+    ages = pd.DataFrame({"age": [None, *range(20, 219)]}, layers["snps"].index)
+    ages.to_csv("gaps.csv")
+    ages.fillna(-9).to_csv("codes.csv")
+    coded = run(f"fit {LAYERS} --covariates codes.csv:age --missing-codes -9 --json")
+    assert coded == run(f"fit {LAYERS} --covariates gaps.csv:age --json")
+
+
+def test_repeated_parents_add_up(run, layers):
+    document = run(f"fit {LAYERS} --parents traits=snps --parents traits=genes --json")
+    assert document["layers"][2]["parents"] == ["snps", "genes"]
+
+
+@pytest.mark.parametrize(
+    ("command", "function"),
+    [
+        ("search", cg.search),
+        ("fit", cg.GaussianChainGraph),
+        ("stability", cg.stability),
+        ("stability", cg.GaussianChainGraph),
+        ("orient", cg.orient),
+        ("simulate", cg.datasets.simulate_chain),
+    ],
+)
+def test_flags_have_the_defaults_of_the_library(command, function):
+    options = inspect.signature(function).parameters
+    for flag in get_command(app).commands[command].params:
+        if flag.name in options and flag.name != "sizes" and flag.default is not None:
+            assert flag.default == options[flag.name].default, flag.name
+
+
 def test_stability_of_layers(run, layers):
     document = run(f"stability {LAYERS} --n-resamples 4 --out stable --json")
     assert (document["method"], document["edges"][0]["strength"]) == ("subsampling", 1)
@@ -92,6 +133,10 @@ def test_the_demo_runs_both_jobs_and_writes_both_reports(run):
         (f"fit {LAYERS} --alpha-directed much", "needs a number"),
         (f"fit {LAYERS} --select aic", "'ebic'"),
         (f"fit {LAYERS} --covariates data/traits.csv:age", "'age'"),
+        (f"fit {LAYERS} --covariates data/traits.csv:", "FILE:A,B"),
+        (f"fit {LAYERS} --folds 3", "--folds does not apply"),
+        (f"fit {LAYERS} --missing-codes gens:99", "Did you mean 'genes'"),
+        ("fit a=~$book.xlsx data/genes.csv", "There is no file"),
         ("predict icu.csv traits data/snps.csv", "icu.csv"),
         (f"stability {LAYERS} --score bge", "--score does not apply"),
         ("simulate --out data", "--force"),

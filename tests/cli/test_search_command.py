@@ -1,3 +1,7 @@
+import dataclasses
+import os
+import subprocess
+import sys
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -68,6 +72,82 @@ def test_a_run_that_stops_while_writing_loses_neither_result(run, monkeypatch, e
     assert cg.load(kept).graph.nodes == ("sta", "can")
 
 
+@pytest.mark.parametrize("error", [PermissionError, KeyboardInterrupt])
+@pytest.mark.parametrize("direction", ["out of", "into"])
+def test_a_run_that_stops_while_moving_files_puts_them_back(run, monkeypatch, error, direction):
+    run(f"{ICU} --out results")
+    before, replace, errors = contents("results"), Path.replace, [error]
+
+    def fail_once(source, target):
+        if (target if direction == "into" else source) == Path("results/models.csv") and errors:
+            raise errors.pop()
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", fail_once)
+    result = CliRunner().invoke(app, f"{ICU} --columns sta,can --out results --force".split())
+    assert result.exit_code in (2, 130)
+    assert contents("results") == before
+    (kept,) = Path("results").glob("unfinished-*")
+    assert set(contents(kept)) == set(before)
+
+
+def test_an_interrupted_search_is_written_but_replaces_nothing(run, monkeypatch):
+    result = cg.search(cg.datasets.icu(), counts="count", top=1)
+    run(f"{ICU} --out results")
+    before = contents("results")
+    cut_short = dataclasses.replace(result, stopped="interrupted", optimal=False)
+    monkeypatch.setattr(cg, "search", Mock(return_value=cut_short))
+    run(f"{ICU} --out new")
+    assert cg.load("new/result.chaingraph").stopped == "interrupted"
+    assert CliRunner().invoke(app, f"{ICU} --out results --force".split()).exit_code == 130
+    assert contents("results") == before
+    assert list(Path("results").glob("unfinished-*/report.html"))
+
+
+def test_force_spares_what_no_earlier_run_wrote(run):
+    run(f"{ICU} --out results")
+    Path("results/modules.csv").write_text("mine")
+    run(f"{ICU} --method eh --out results --force")
+    assert Path("results/modules.csv").read_text() == "mine"
+    assert not Path("results/models.csv").exists()
+    Path("results/models.csv").mkdir()
+    assert "the folder" in run(f"{ICU} --out results --force", exit_code=2)
+
+
+def test_a_tilde_that_the_shell_left_is_the_home_folder(run, monkeypatch, tmp_path):
+    for variable in "HOME", "USERPROFILE":
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    run(f"{ICU} --out=~/results")
+    assert Path("home/results/edges.csv").exists()
+    assert "the input" in run("search ~/results/edges.csv --out home/results --force", exit_code=2)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="closes a pipe")
+@pytest.mark.parametrize("flags", ["", "--json"])
+def test_neither_a_closed_pipe_nor_its_encoding_costs_the_result(run, flags):
+    cg.datasets.icu().rename(columns={"sta": "β"}).to_csv("icu.csv", index=False)
+    command = [sys.executable, "-m", "chaingraph", *f"{ICU} --out results {flags}".split()]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
+        process.stdout.close()
+    assert process.returncode == 0
+    assert Path("results/report.html").exists()
+
+
+def test_a_name_cannot_pass_for_an_edge_or_steer_the_terminal(run):
+    names = {"sta": "a -> b", "type": "\x1b[31m"}
+    cg.datasets.icu().rename(columns=names).to_csv("icu.csv", index=False)
+    text = run(ICU)
+    assert '"a -> b"' in text and '"\\u001b[31m"' in text
+    assert "\x1b" not in text
+
+
+def test_a_name_with_a_comma_can_be_quoted_in_every_flag(run):
+    pd.DataFrame({"a, b": range(50), "c": [0, 1] * 25}).to_csv("odd.csv", index=False)
+    document = run("""search odd.csv --bin '"a, b"=2' --missing-codes '"a, b"=3' --json""")
+    assert (document["n_samples"], document["column_types"]["a, b"]) == (49, "discrete")
+
+
 def test_messages_name_flags_and_leave_the_users_names_alone(run):
     error = run(f"{ICU} --threshold -400", exit_code=2)
     assert "--method 'decs'" in error
@@ -122,6 +202,12 @@ def test_reading_flags_override_the_guesses(run):
         (f"{ICU} --required-edges 'sta -- can'", "needs a direction"),
         (f"{ICU} --required-edges 'sta -> can -> sta'", "cycle"),
         (f"{ICU} --method eh --score bdeu", "--score does not apply"),
+        (f"{ICU} --method eh --top 2", "--top does not apply"),
+        (f"{ICU} --method eh --bayes-factor 3", "--bayes-factor does not apply"),
+        (f"{ICU} --method eh --edge-probabilities", "--edge-probabilities does not apply"),
+        (f"{ICU} --method EH", "'eh'"),
+        (f"{ICU} --force", "needs --out"),
+        ("stability icu.csv --covariates icu.csv", "--covariates does not apply"),
         (f"{ICU} --level 0.1", "--method eh"),
         (f"{ICU} --out icu.csv/results", "is a file"),
         ("stability icu.csv --alpha-directed 0.1", "--alpha-directed does not apply"),

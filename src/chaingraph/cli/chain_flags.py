@@ -38,7 +38,7 @@ class ChainFlags:
         Path | None, flag(_PENALTIES, "A table with columns source, target and factor.", "FILE")
     ] = None
     tol: Annotated[float, flag(_PENALTIES, "The optimality violation to reach.", "X")] = 1e-4
-    max_iter: Annotated[int | None, flag(_PENALTIES, "The most sweeps of a fit.", "N")] = None
+    max_iter: Annotated[int, flag(_PENALTIES, "The most sweeps of a fit.", "N")] = 1000
 
     def options(self, edges: EdgeFlags) -> dict[str, Any]:
         options: dict[str, Any] = vars(self) | {
@@ -55,8 +55,7 @@ class ChainFlags:
             return None
         if len(self.parents) == 1 and "=" not in self.parents[0]:
             return self.parents[0]
-        pairs = (values.assignment(text, "--parents") for text in self.parents)
-        return {layer: values.names([parents]) for layer, parents in pairs}
+        return values.lists_by_name(self.parents, "--parents")
 
     def _edge_penalties(self) -> list[tuple[Any, ...]] | None:
         from chaingraph import read_table

@@ -9,10 +9,9 @@ import typer
 
 from chaingraph.cli import terminal
 from chaingraph.cli.chain_flags import ChainFlags, Covariates, on_cluster
-from chaingraph.cli.flags import EdgeFlags, Jobs, Scheduler, Seed, flag
+from chaingraph.cli.flags import EdgeFlags, Jobs, Scheduler, Seed, flag, refuse_unused
 from chaingraph.cli.output import OutputFlags
-from chaingraph.cli.reading import ReadingFlags, layer_files, read_covariates
-from chaingraph.errors import counted
+from chaingraph.cli.reading import ReadingFlags, covariates_file, layer_files
 from chaingraph.report import wording
 
 if TYPE_CHECKING:
@@ -48,7 +47,10 @@ def fit(
     import chaingraph as cg
 
     files = layer_files(layers)
-    output.check([*files.values(), *(annotations or ())])
+    others = covariates_file(covariates), chain_flags.edge_penalties, *(annotations or ())
+    output.check([*files.values(), *others])
+    if select != "cv":
+        refuse_unused(f"--select {select}", folds=folds != cg.GaussianChainGraph().folds)
     model = cg.GaussianChainGraph(
         select=select,
         folds=folds,
@@ -59,7 +61,7 @@ def fit(
     with on_cluster(scheduler):
         model.fit(
             reading.read_layers(files),
-            read_covariates(covariates),
+            reading.read_covariates(covariates),
             annotations=[cg.read_table(path) for path in annotations] if annotations else None,
         )
     output.show(partial(show, model), partial(document, model))
@@ -84,7 +86,7 @@ def show(model: "GaussianChainGraph") -> None:
     terminal.table(
         ["layer", "variables#", "samples#", "used#", "edges in#", "edges within#"],
         (
-            [s.name, f"{s.n_variables:,}", f"{s.n_samples:,}", f"{s.n_used:,}"]
+            [terminal.name(s.name), f"{s.n_variables:,}", f"{s.n_samples:,}", f"{s.n_used:,}"]
             + [f"{n:,}" if s.modelled else "given" for n in (s.n_directed, s.n_undirected)]
             for s in layers
         ),
@@ -98,8 +100,7 @@ def show(model: "GaussianChainGraph") -> None:
             convex = model.layer_model == "cggm" or not s.parents
             terminal.say(f"  {wording.certificate(s.kkt, s.converged, convex=convex)}")
     if model.em_ is not None:
-        end = "converged" if model.em_.converged else "did not converge"
-        terminal.say(f"EM for the missing values {end} in {counted(model.em_.n_steps, 'step')}.")
+        terminal.say(wording.em(model.em_.n_steps, model.em_.converged))
 
     strongest = model.edges().groupby(["target_layer", "kind"], sort=False).head(_EDGES_OF_A_KIND)
     terminal.say("\nThe strongest edges of each kind", "bold")

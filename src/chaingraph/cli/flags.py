@@ -94,7 +94,10 @@ class EdgeFlags:
 @dataclass(frozen=True)
 class SearchFlags:
     method: Annotated[
-        str, flag(_SEARCH, "auto, exact, decs, ges, order; or eh for undirected models.", "M")
+        str,
+        flag(
+            _SEARCH, "auto, exact, decs, ges or order. In search, eh finds undirected models.", "M"
+        ),
     ] = "auto"
     threshold: Annotated[
         float | None, flag(_SEARCH, "DECS: the score to reach; the saturated one's if unset.", "X")
@@ -123,12 +126,13 @@ class SearchFlags:
         return options | {"knowledge": Knowledge(**edges.arrows(), tiers=tiers)}
 
 
-def refuse_unused(context: str, *groups: object) -> None:
-    """A flag that would be ignored is an error."""
+def refuse_unused(context: str, *groups: object, **given: bool) -> None:
+    """A flag that would be ignored is an error: one of ``groups``, or one that was ``given``."""
     for group in groups:
-        for name, value in vars(group).items():
-            if value != getattr(type(group), name):
-                raise InputError(f"{spelt(name)} does not apply to {context}.")
+        given |= {name: value != getattr(type(group), name) for name, value in vars(group).items()}
+    for name, is_given in given.items():
+        if is_given:
+            raise InputError(f"{spelt(name)} does not apply to {context}.")
 
 
 def spelt(option: str) -> str:

@@ -9,7 +9,7 @@ from chaingraph.cli import search_summary, values
 from chaingraph.cli.chain_flags import Covariates
 from chaingraph.cli.flags import BicMultiplier, MaxParents, Seed, Top
 from chaingraph.cli.output import Model, OutputFlags, load_model
-from chaingraph.cli.reading import ReadingFlags, layer_files, read_covariates
+from chaingraph.cli.reading import ReadingFlags, covariates_file, layer_files
 from chaingraph.cli.search import search_tables
 
 
@@ -25,7 +25,10 @@ def orient(
     output: OutputFlags,
     reading: ReadingFlags,
     layer: Annotated[
-        str | None, typer.Option(help="The module's layer; the second if unset.", metavar="NAME")
+        str | None,
+        typer.Option(
+            help="The layer of a module's number; if unset, the first with parents.", metavar="NAME"
+        ),
     ] = None,
     covariates: Covariates = None,
     top: Top = 5,
@@ -39,13 +42,13 @@ def orient(
 
     fitted, saved = load_model(model)
     files, names = layer_files(layers, fitted.columns_), values.names([module])
-    output.check([saved, *files.values()])
+    output.check([saved, *files.values(), covariates_file(covariates)])
     result = cg.orient(
         fitted,
         reading.read_layers(files),
         module=int(module) if module.isdecimal() else names[0] if len(names) == 1 else names,
         layer=layer,
-        covariates=read_covariates(covariates),
+        covariates=reading.read_covariates(covariates),
         top=top,
         bic_multiplier=bic_multiplier,
         max_parents=max_parents,

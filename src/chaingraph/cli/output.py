@@ -1,6 +1,7 @@
 """Where a result goes: a summary or JSON on standard output, and files under ``--out``."""
 
 import json
+import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -13,6 +14,7 @@ import typer
 
 from chaingraph.cli import terminal
 from chaingraph.errors import InputError, listing
+from chaingraph.tables.files import as_path
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,11 +29,15 @@ _EXPORTS = {
     "dagitty": "graph.dagitty.txt",
     "bnlearn": "graph.bnlearn.txt",
 }
-_TABLES = ("edges", "models", "parameters", "edge_probabilities", "modules", "path", "adjacency")
-_FILES = (SAVED_NAME, "report.html", *_EXPORTS.values(), *(f"{name}.csv" for name in _TABLES))
+_FILES_OF_ALL = (SAVED_NAME, "report.html", "edges.csv", "adjacency.csv", *_EXPORTS.values())
+_FILES_OF_ONE_KIND = {
+    "SearchResult": ("models.csv", "parameters.csv", "edge_probabilities.csv"),
+    "GaussianChainGraph": ("modules.csv", "path.csv"),
+}
+_FILES = (*_FILES_OF_ALL, *(name for names in _FILES_OF_ONE_KIND.values() for name in names))
 _MOST_ADJACENCY_NODES = 1000
 
-Force = Annotated[bool, typer.Option("--force", help="Replace what --out already holds.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace an earlier result in --out.")]
 Model = Annotated[
     Path, typer.Argument(help="The --out folder of a fit, or its saved result.", metavar="MODEL")
 ]
@@ -46,16 +52,27 @@ class OutputFlags:
     json: Annotated[bool, typer.Option("--json", help="Print JSON in place of a summary.")] = False
     force: Force = False
 
-    def check(self, inputs: Iterable[Path] = (), files: Iterable[str] = _FILES) -> None:
+    def __post_init__(self) -> None:
+        if self.out is not None:  # a shell leaves the tilde in --out=~/results
+            object.__setattr__(self, "out", as_path(self.out))
+        elif self.force:
+            raise InputError("--force needs --out.")
+
+    def check(self, inputs: Iterable[Path | None] = (), files: Iterable[str] = _FILES) -> None:
         """Fail before the work is done, not after."""
         if self.out is None:
             return
-        nearest = next(path for path in (self.out, *self.out.parents) if path.exists())
+        nearest = next(path for path in (self.out, *self.out.parents) if os.path.lexists(path))
         if not nearest.is_dir():
             raise InputError(f"--out needs a folder, and {str(nearest)!r} is a file.")
+        if not os.access(nearest, os.W_OK):
+            raise InputError(f"--out needs a folder that you may write to, not {str(nearest)!r}.")
         present = [self.out / name for name in files if (self.out / name).exists()]
-        for path in inputs:
-            if path.resolve() in map(Path.resolve, present):
+        for path in present:
+            if path.is_dir():
+                raise InputError(f"--out would replace the folder {str(path)!r}. Use a new folder.")
+        for path in map(as_path, filter(None, inputs)):
+            if path.exists() and any(map(path.samefile, present)):
                 raise InputError(f"--out would replace the input {str(path)!r}. Use a new folder.")
         if present and not self.force:
             raise InputError(
@@ -65,13 +82,13 @@ class OutputFlags:
 
     def show(self, summary: Callable[[], None], document: Callable[[], object]) -> None:
         if self.json:
-            typer.echo(json.dumps(document(), indent=2, allow_nan=False))
+            terminal.emit(json.dumps(document(), indent=2, allow_nan=False) + "\n")
         else:
             summary()
 
     def write_tables(self, tables: Mapping[str, "pd.DataFrame"]) -> None:
         if self.out is not None:
-            with self._staged(self.out, stale=()) as folder:
+            with self._staged(self.out) as folder:
                 _write_tables(folder, tables)
 
     def write(
@@ -84,9 +101,8 @@ class OutputFlags:
         from chaingraph import progress, save, write_report
 
         assert self.out is not None
-        # Files of an earlier result that this one does not write would pass for its own.
-        stale = _FILES if self.force and (self.out / SAVED_NAME).exists() else ()
-        with progress.step("Writing the files"), self._staged(self.out, stale) as folder:
+        interrupted = getattr(result, "stopped", None) == "interrupted"
+        with progress.step("Writing the files"), self._staged(self.out, interrupted) as folder:
             save(result, folder / SAVED_NAME)
             _write_tables(folder, tables)
             if graph is not None:
@@ -95,23 +111,59 @@ class OutputFlags:
         terminal.tell(f"Wrote {self.out / 'report.html'}, with edges.csv and the rest beside it.")
 
     @contextmanager
-    def _staged(self, out: Path, stale: Iterable[str]) -> Iterator[Path]:
+    def _staged(self, out: Path, interrupted: bool = False) -> Iterator[Path]:
         """Yield a folder whose files move into ``out`` only once all of them are written."""
         out.mkdir(parents=True, exist_ok=True)
         folder = Path(mkdtemp(prefix="unfinished-", dir=out))
         try:
             yield folder
-            names = {file.name for file in folder.iterdir()}
+            names = sorted(file.name for file in folder.iterdir())
             self.check(files=names)  # another run may have finished meanwhile
-            for name in names:
-                (folder / name).replace(out / name)
-            for name in set(stale) - names:
-                (out / name).unlink(missing_ok=True)
-        finally:
-            if (folder / SAVED_NAME).exists():
-                terminal.tell(f"Stopped while writing. The new result is kept in {folder}.")
+            old = [name for name in names if os.path.lexists(out / name)]
+            if old and interrupted:  # Ctrl-C may have been meant to save the earlier result
+                raise KeyboardInterrupt
+            if SAVED_NAME in old:
+                old += _left_over(out, names)
+            (folder / "earlier").mkdir()
+            _move_all_or_none(
+                [(out / name, folder / "earlier" / name) for name in old]
+                + [(folder / name, out / name) for name in names]
+            )
+        except BaseException:
+            if (folder / SAVED_NAME).exists() or any(folder.glob("earlier/*")):
+                terminal.tell(
+                    f"Stopped before all files were in place. The new result is kept in {folder}."
+                )
             else:
                 shutil.rmtree(folder)
+            raise
+        shutil.rmtree(folder)
+
+
+def _left_over(out: Path, new: list[str]) -> list[str]:
+    """The files of the earlier result that would pass for the new one's. Others are the user's."""
+    from chaingraph import load
+
+    left = [name for name in _FILES if name not in new and (out / name).is_file()]
+    its_own: tuple[str, ...] = _FILES_OF_ALL
+    if left:
+        with suppress(InputError):
+            its_own += _FILES_OF_ONE_KIND.get(type(load(out / SAVED_NAME)).__name__, ())
+    return [name for name in left if name in its_own]
+
+
+def _move_all_or_none(moves: list[tuple[Path, Path]]) -> None:
+    """A move can meet Ctrl-C, or a file that a spreadsheet holds open."""
+    begun = []
+    try:
+        for source, target in moves:
+            begun.append((source, target))
+            source.replace(target)
+    except BaseException:
+        for source, target in reversed(begun):
+            if not os.path.lexists(source):
+                target.replace(source)
+        raise
 
 
 def _write_tables(folder: Path, tables: Mapping[str, "pd.DataFrame"]) -> None:
@@ -138,6 +190,7 @@ def load_model(path: Path) -> tuple[Any, Path]:
     """The chain graph in a saved file or in the ``--out`` folder of a fit, and that file."""
     from chaingraph import GaussianChainGraph, load
 
+    path = as_path(path)
     file = path / SAVED_NAME if path.is_dir() else path
     model = load(file)
     if not isinstance(model, GaussianChainGraph):

@@ -1,6 +1,5 @@
 """``chaingraph predict``: one layer of a fitted chain graph, from any others."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,7 @@ import typer
 from chaingraph.cli import terminal
 from chaingraph.cli.chain_flags import Covariates
 from chaingraph.cli.output import Force, Model, OutputFlags, load_model, records
-from chaingraph.cli.reading import ReadingFlags, layer_files, read_covariates
+from chaingraph.cli.reading import ReadingFlags, covariates_file, layer_files
 
 
 def predict(
@@ -31,19 +30,23 @@ def predict(
     """Predict a layer of a fitted chain graph from other layers, with standard deviations."""
     from chaingraph.tables.writing import csv_text
 
-    fitted, _ = load_model(model)
+    fitted, saved = load_model(model)
     output, files = OutputFlags(out, json, force), layer_files(given, fitted.columns_)
-    output.check(files.values(), ["predictions.csv", "standard_deviations.csv"])
-    both = fitted.predict(
-        layer, reading.read_layers(files), covariates=read_covariates(covariates), return_std=True
-    )
     names = "predictions", "standard_deviations"
+    inputs = saved, *files.values(), covariates_file(covariates)
+    output.check(inputs, [f"{name}.csv" for name in names])
+    both = fitted.predict(
+        layer,
+        reading.read_layers(files),
+        covariates=reading.read_covariates(covariates),
+        return_std=True,
+    )
     tables = {name: table.rename_axis("id") for name, table in zip(names, both, strict=True)}
     output.write_tables(tables)
 
     def show() -> None:
         if out is None:
-            sys.stdout.write(csv_text(tables["predictions"], index=True))
+            terminal.emit(csv_text(tables["predictions"], index=True))
         else:
             terminal.say(
                 f"Predicted {layer} for {len(both[0]):,} samples: {out / 'predictions.csv'}"

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from chaingraph.cli import values
 from chaingraph.cli.flags import Texts, flag
-from chaingraph.errors import InputError, listing
+from chaingraph.errors import InputError, listing, unknown
+from chaingraph.tables.files import as_path
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,11 +46,36 @@ class ReadingFlags:
     def read_layers(self, files: dict[str, Path]) -> dict[str, "pd.DataFrame"]:
         return {layer: self.read(path, layer, files) for layer, path in files.items()}
 
+    def read_covariates(self, argument: str | None) -> "pd.DataFrame | None":
+        """``FILE`` or ``FILE:A,B``. What is said of the values of every layer holds here too."""
+        from chaingraph.tables.covariates import select_covariates
+
+        if argument is None or (file := covariates_file(argument)) is None:
+            return None
+        table = ReadingFlags(
+            missing_codes=[text for text in self.missing_codes or () if not {":", "="} & set(text)],
+            not_missing=[text for text in self.not_missing or () if ":" not in text],
+            merge_case=self.merge_case,
+        ).read(file)
+        if file == Path(argument):
+            return table
+        if not (chosen := values.names([argument.rpartition(":")[2]])):
+            raise InputError(f"--covariates takes FILE or FILE:A,B, not {argument!r}.")
+        return select_covariates(table, chosen)
+
 
 def _for_layer(texts: Collection[str], layer: str, layers: Collection[str]) -> list[str]:
-    general = [text for text in texts if not text.startswith(tuple(f"{n}:" for n in layers))]
-    own = [text.removeprefix(f"{layer}:") for text in texts if text.startswith(f"{layer}:")]
-    return general + own if layers else general
+    """The values for every layer, then those written ``layer:VALUE``."""
+    general, own = [], []
+    for text in texts:
+        name, colon, value = text.partition(":")
+        if not (layers and name and colon):
+            general.append(text)
+        elif name not in layers:
+            raise unknown("layer", name, list(layers))
+        elif name == layer:
+            own.append(value)
+    return general + own
 
 
 def _convert(option: str, texts: list[str]) -> object:
@@ -58,10 +84,7 @@ def _convert(option: str, texts: list[str]) -> object:
     if option == "missing_codes":
         if not any("=" in text for text in texts):
             return values.names(texts)
-        codes: dict[str, list[str]] = {}
-        for column, listed in (values.assignment(text, "--missing-codes") for text in texts):
-            codes.setdefault(column, []).extend(values.names([listed]))
-        return codes
+        return values.lists_by_name(texts, "--missing-codes")
     if option == "header_row":
         return values.number(texts[-1], "--header-row")
     return False if (option, texts[-1]) == ("id_column", "") else texts[-1]
@@ -72,7 +95,7 @@ def layer_files(arguments: list[str], known: Collection[str] = ()) -> dict[str, 
     files: dict[str, Path] = {}
     for argument in arguments:
         name, equals, file = argument.partition("=")
-        path = Path(file).expanduser()
+        path = as_path(file)
         if not equals or Path(argument).exists():
             path = Path(argument)
             name = Path(path.stem).stem if path.suffix.lower() in _COMPRESSIONS else path.stem
@@ -84,14 +107,9 @@ def layer_files(arguments: list[str], known: Collection[str] = ()) -> dict[str, 
     return files
 
 
-def read_covariates(argument: str | None) -> "pd.DataFrame | None":
-    """``FILE`` or ``FILE:A,B``."""
-    from chaingraph import read_table
-    from chaingraph.tables.covariates import select_covariates
-
+def covariates_file(argument: str | None) -> Path | None:
+    """The file of ``FILE`` or ``FILE:A,B``."""
     if argument is None:
         return None
-    file, colon, chosen = argument.rpartition(":")
-    if not colon or Path(argument).exists():
-        return read_table(Path(argument))
-    return select_covariates(read_table(Path(file)), values.names([chosen]))
+    file, colon, _ = argument.rpartition(":")
+    return Path(argument if not colon or as_path(argument).exists() else file)

@@ -11,7 +11,7 @@ from chaingraph.cli import search_summary
 from chaingraph.cli.flags import ColumnFlags, EdgeFlags, SearchFlags, Seed, Top, flag, refuse_unused
 from chaingraph.cli.output import OutputFlags
 from chaingraph.cli.reading import ReadingFlags
-from chaingraph.errors import InputError
+from chaingraph.errors import InputError, check_choice
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,7 +28,7 @@ def search(
     reading: ReadingFlags,
     top: Top = 5,
     bayes_factor: Annotated[
-        float | None, flag("Search", "Return all classes within this factor of the best.", "X")
+        float | None, flag("Search", "Return all within this factor of the best, not --top.", "X")
     ] = None,
     edge_probabilities: Annotated[
         bool | None, flag("Search", "Unless set, they are added under --out where cheap.")
@@ -40,11 +40,19 @@ def search(
 ) -> None:
     """Find the best equivalence classes of DAGs for one table."""
     import chaingraph as cg
+    from chaingraph.equivalence.options import METHODS, Options
 
     output.check([file])
+    check_choice("--method", search_flags.method, (*METHODS, "eh"))
     columns = column_flags.options()
     if search_flags.method == "eh":
-        refuse_unused("--method eh", replace(search_flags, method="auto"))
+        refuse_unused(
+            "--method eh",
+            replace(search_flags, method="auto"),
+            top=top != Options.top,
+            bayes_factor=bayes_factor is not None,
+            edge_probabilities=bool(edge_probabilities),
+        )
         options: dict[str, Any] = {} if level is None else {"level": level}
         knowledge = cg.Knowledge(**edge_flags.pairs())
         _deliver_eh(

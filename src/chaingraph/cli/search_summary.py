@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from chaingraph.cli import terminal
 from chaingraph.cli.terminal import ARROWS, MOST_ROWS
-from chaingraph.errors import counted, listing
+from chaingraph.errors import counted, listing, whole
 from chaingraph.report import wording
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def show(result: "SearchResult", symbols: Mapping[str, str] = {}) -> None:
             ),
         )
 
-    size = f"{counted(len(result.score_losses), 'edge')}, {_dags(best.n_dags)}"
+    size = f"{counted(len(result.score_losses), 'edge')}, {counted(best.n_dags, 'DAG')}"
     terminal.say(f"\nBest class: {score_name} {best.score:.3f}, {size}", "bold")
     edges = result.edges().sort_values("score_loss", ascending=False, kind="stable")
     terminal.edges(edges, ["score_loss", "probability"], symbols)
@@ -44,7 +44,7 @@ def show(result: "SearchResult", symbols: Mapping[str, str] = {}) -> None:
         terminal.table(
             ["rank#", f"{score_name}#", "DAGs#", "against the best"],
             (
-                (rank, f"{m.score:.3f}", _count(m.n_dags), _changes(best.oriented, m.oriented))
+                (rank, f"{m.score:.3f}", whole(m.n_dags), _changes(best.oriented, m.oriented))
                 for rank, m in enumerate(result.models[:MOST_ROWS], 1)
             ),
         )
@@ -61,19 +61,9 @@ def _show_table(column_types: Mapping[str, str], n_samples: int) -> None:
             terminal.say(f"  {kind}: {listing(chosen, MOST_ROWS)}")
 
 
-def _count(count: int) -> str:
-    from decimal import Decimal
-
-    return f"{count:,}" if count < 10**9 else f"{Decimal(count):.2e}"
-
-
-def _dags(count: int) -> str:
-    return "1 DAG" if count == 1 else f"{_count(count)} DAGs"
-
-
 def _spelt(graph: "Graph") -> dict[frozenset[str], str]:
     return {
-        frozenset((a, b)): f"{a} {arrow} {b}"
+        frozenset((a, b)): f"{terminal.name(a)} {arrow} {terminal.name(b)}"
         for kind, arrow in ARROWS.items()
         for a, b in getattr(graph, kind)
     }

@@ -1,5 +1,6 @@
 """``chaingraph simulate``: three layers drawn from a known chain graph."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +9,7 @@ import typer
 from chaingraph.cli import terminal, values
 from chaingraph.cli.flags import Seed
 from chaingraph.cli.output import Force, OutputFlags
+from chaingraph.tables.files import as_path
 
 
 def simulate(
@@ -33,5 +35,5 @@ def simulate(
     output, tables = OutputFlags(out, force=force), drawn.layers | {"true_edges": drawn.edges()}
     output.check(files=[f"{name}.csv" for name in tables])
     output.write_tables(tables)
-    files = " ".join(str(out / f"{layer}.csv") for layer in drawn.layers)
+    files = shlex.join(str(as_path(out) / f"{layer}.csv") for layer in drawn.layers)
     terminal.say(f"Wrote the layers and true_edges.csv. Fit them with:\n  chaingraph fit {files}")

@@ -17,7 +17,7 @@ from chaingraph.cli.flags import (
     refuse_unused,
 )
 from chaingraph.cli.output import OutputFlags, records
-from chaingraph.cli.reading import ReadingFlags, layer_files, read_covariates
+from chaingraph.cli.reading import ReadingFlags, covariates_file, layer_files
 from chaingraph.errors import counted
 from chaingraph.report import wording
 
@@ -45,10 +45,10 @@ def stability(
     import chaingraph as cg
 
     paths = layer_files(files)
-    output.check(paths.values())
+    output.check([*paths.values(), covariates_file(covariates), chain_flags.edge_penalties])
     options: dict[str, Any]
     if len(paths) == 1 and chain_flags.first_layer == "given":
-        refuse_unused("the search of one table", chain_flags)
+        refuse_unused("the search of one table", chain_flags, covariates=covariates is not None)
         options = column_flags.options() | search_flags.options(edge_flags)
         [path] = paths.values()
         data = reading.read(path)
@@ -59,7 +59,7 @@ def stability(
     with on_cluster(scheduler):
         result = cg.stability(
             data,
-            covariates=read_covariates(covariates),
+            covariates=reading.read_covariates(covariates),
             n_resamples=n_resamples,
             n_jobs=n_jobs,
             random_state=random_state,

@@ -1,12 +1,17 @@
 """Results go to standard output; progress, notices and errors to standard error."""
 
+import io
+import os
+import re
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
+import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
@@ -21,10 +26,37 @@ MOST_ROWS = 25
 ARROWS = {"directed": "->", "undirected": "--"}
 
 _SECONDS_BETWEEN_LOG_LINES = 5
+_LIKE_NOTATION = re.compile(r"->|<-|--|[,;]")
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        _discard(self.file)
+
+
+def _discard(stream: IO[str]) -> None:
+    """A reader that has seen enough, such as ``head``, must not cost the files under ``--out``."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
 
 # Markup is off so that a column named "[bold]" stays text.
-_out = Console(markup=False, emoji=False, highlight=False)
-_err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+_out = _Console(markup=False, emoji=False, highlight=False)
+_err = _Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+def emit(text: str) -> None:
+    """Print JSON or CSV, in UTF-8 whatever the terminal's encoding."""
+    try:
+        typer.echo(text.encode(errors="backslashreplace"), nl=False)
+    except BrokenPipeError:
+        _discard(sys.stdout)
+
+
+def name(text: str) -> str:
+    """A user's name, quoted if it could pass for edges or holds control characters."""
+    from chaingraph.graph.notation import quoted
+
+    return text if text.isprintable() and not _LIKE_NOTATION.search(text) else quoted(text)
 
 
 def say(text: str = "", style: str | None = None) -> None:
@@ -38,10 +70,10 @@ def tell(text: str, style: str | None = None) -> None:
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print rows, with numbers to the right. A column is numeric if its name ends in ``#``."""
     grid = Table(box=None, header_style="bold", padding=(0, 0, 0, 2))
-    for name in header:
-        numeric = name.endswith("#")
+    for title in header:
+        numeric = title.endswith("#")
         grid.add_column(
-            name.removesuffix("#"),
+            title.removesuffix("#"),
             justify="right" if numeric else "left",
             overflow="fold",
             no_wrap=numeric,
@@ -55,8 +87,8 @@ def edges(frame: "pd.DataFrame", figures: Sequence[str], symbols: Mapping[str, s
     """Print the first edges of a table, with those of the columns ``figures`` that it has."""
 
     def node(edge: dict[str, Any], end: str) -> str:
-        name = f"{edge[f'{end}_layer']}:{edge[end]}" if f"{end}_layer" in edge else edge[end]
-        return f"{name} ({symbols[name]})" if name in symbols else name
+        text = f"{edge[f'{end}_layer']}:{edge[end]}" if f"{end}_layer" in edge else edge[end]
+        return f"{name(text)} ({name(symbols[text])})" if text in symbols else name(text)
 
     shown = [column for column in figures if column in frame]
     rows = [
@@ -75,6 +107,8 @@ def edges(frame: "pd.DataFrame", figures: Sequence[str], symbols: Mapping[str, s
 @contextmanager
 def listening(reword: Callable[[object], str]) -> Iterator[None]:
     """Show the library's notices, its progress, and the start of any compilation."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # not every encoding can spell every name
+        sys.stdout.reconfigure(errors="backslashreplace")
     bars = Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),

@@ -1,6 +1,7 @@
 """The small notations of flag values: lists, ``NAME=VALUE`` and edges."""
 
 import csv
+import re
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
@@ -27,7 +28,10 @@ def assignment(text: str, flag: str) -> tuple[str, str]:
     name, equals, value = text.rpartition("=")
     if not equals:
         raise InputError(f"{flag} takes NAME=VALUE, not {text!r}.")
-    return name.strip(), value.strip()
+    name = name.strip()
+    if re.fullmatch(r'"([^"]|"")*"', name):
+        name = name[1:-1].replace('""', '"')
+    return name, value.strip()
 
 
 def one_or_by_name(
@@ -39,6 +43,14 @@ def one_or_by_name(
         return convert(items[0], flag)
     pairs = [assignment(item, flag) for item in items]
     return {name: convert(value, flag) for name, value in pairs} or None
+
+
+def lists_by_name(texts: list[str], flag: str) -> dict[str, list[str]]:
+    """``NAME=A,B`` in each text. The lists of a repeated name are joined."""
+    lists: dict[str, list[str]] = {}
+    for name, listed in (assignment(text, flag) for text in texts):
+        lists.setdefault(name, []).extend(names([listed]))
+    return lists
 
 
 def word(text: str, flag: str) -> str:
