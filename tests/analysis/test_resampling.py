@@ -67,6 +67,12 @@ def test_noise_has_no_stable_edges():
     assert cg.stability(layers, n_resamples=30).edges(min_strength=0.8).empty
 
 
+def test_fits_that_stop_short_are_counted():
+    assert "did not converge" not in " ".join(cg.stability(draw(), n_resamples=3).notices)
+    result = cg.stability(draw(), n_resamples=3, model=cg.GaussianChainGraph(max_iter=1))
+    assert "In 3 of 3 subsamples a fit did not converge" in " ".join(result.notices)
+
+
 def test_identical_markers_keep_all_their_names():
     layers = draw()
     result = cg.stability(layers | {"x": layers["x"].assign(twin=layers["x"].x0)}, n_resamples=4)

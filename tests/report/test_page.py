@@ -21,6 +21,12 @@ def test_a_search_report_is_light_and_repeatable(icu, tmp_path):
     assert written(cg.load(tmp_path / "saved"), tmp_path) == page
 
 
+@pytest.mark.filterwarnings("error:Glyph")
+def test_names_outside_the_default_font_need_no_warning(tmp_path):
+    layers = {name: table.add_prefix("基因") for name, table in cg.datasets.diabetes().items()}
+    assert "基因bmi" in written(cg.GaussianChainGraph().fit(layers), tmp_path)
+
+
 def test_a_small_report_loads_no_heavy_library(tmp_path):
     code = (
         "import sys, chaingraph as cg; cg.write_report(cg.Graph.parse('a -> b'), sys.argv[1]);"

@@ -42,8 +42,10 @@ def select_stable_edges(
     halves = [subsamples.subsample(data, 0.5, rng) for _ in range(n_resamples)]
     with cores(model.n_jobs if n_jobs is None else n_jobs, large=False):
         found = over_resamples(_fit_half, data, halves, "Fitting halves of the samples")
+    for text in subsamples.shortfalls(found):
+        notices.add(text)
     tables = [
-        _tally(data, name, kind, [[point[kind] for point in half[name]] for half in found])
+        _tally(data, name, kind, [[point[kind] for point in half.edges[name]] for half in found])
         for name in data.plans
         for kind in KINDS
     ]
@@ -67,7 +69,7 @@ def _path(data: ChainData, name: str) -> list[Penalty]:
     return [plan.penalty(directed * factor, undirected * factor) for factor in factors]
 
 
-def _fit_half(data: ChainData, rows: np.ndarray) -> dict[str, list[dict[str, np.ndarray]]]:
+def _fit_half(data: ChainData, rows: np.ndarray) -> subsamples.Selected:
     paths = {name: _path(data, name) for name in data.plans}
     lightest = {name: path[-1] for name, path in paths.items()}
     return subsamples.edges_along(data, rows, lightest, paths)

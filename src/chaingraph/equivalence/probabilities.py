@@ -88,7 +88,7 @@ def probability_table(
     if not converged:
         notices.add(
             f"The MC3 chains disagree: an edge probability has a standard error of {error:.2f}. "
-            "Call edge_probabilities with more steps, or use fewer columns so that the "
+            "Call chaingraph.edge_probabilities with more steps, or use fewer columns so that the "
             "probabilities are exact."
         )
     table = pd.DataFrame(values, index=list(problem.names), columns=list(problem.names))

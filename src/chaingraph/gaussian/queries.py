@@ -50,7 +50,7 @@ class ChainQueries:
         if layer in given:
             raise InputError(
                 f"{layer!r} is the layer to predict, so leave it out of given. "
-                "To fill its gaps, use impute."
+                "To fill its gaps, use the model's impute method."
             )
         mean, std = self._moments(layer, evidence, notices, return_std)
         frame = self._frame(layer, mean, ids)

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -47,8 +46,7 @@ def _render(chart: Chart, **options: Any) -> tuple[Figure, bytes]:
     canvas, buffer = Canvas(), io.BytesIO()
     # Text stays text, and a fixed salt gives the same file for the same result.
     settings = mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "chaingraph"})
-    with style.house_style(), settings, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser has its own fonts
+    with style.house_style(), settings, style.without_glyph_warnings():
         chart(canvas)
         canvas.figure.savefig(buffer, **options)
     return canvas.figure, buffer.getvalue()

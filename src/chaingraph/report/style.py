@@ -1,7 +1,9 @@
 """Colours and type for all figures. The hues are Okabe and Ito's, safe for the colour-blind."""
 
 import textwrap
-from contextlib import AbstractContextManager
+import warnings
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import matplotlib as mpl
@@ -52,6 +54,14 @@ def house_style() -> AbstractContextManager[None]:
     )
 
 
+@contextmanager
+def without_glyph_warnings() -> Iterator[None]:
+    """For text that is only measured, or that a browser draws with fonts of its own."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
 def layer_colours(layer: int) -> tuple[str, str]:
     return LAYER_COLOURS[layer % len(LAYER_COLOURS)]
 
@@ -69,5 +79,6 @@ def shortened(name: str, most: int = 28) -> str:
 def text_size(text: str, size: float) -> np.ndarray:
     """Width and height in points."""
     font, lines = FontProperties(size=size), text.split("\n")
-    width = max(text_to_path.get_text_width_height_descent(s, font, False)[0] for s in lines)
+    with without_glyph_warnings():
+        width = max(text_to_path.get_text_width_height_descent(s, font, False)[0] for s in lines)
     return np.array([width, 1.2 * size * len(lines)])

@@ -40,6 +40,8 @@ def prepare_table(
     default, types = _types(column_types, frame)
     bins = _by_column("bins", {} if bins is None else bins, frame)
     weights = _counts(frame, counts, rules, notices)
+    if counts is not None and str(counts) in bins:
+        raise InputError(f"Column {counts!r} holds the counts, so it cannot be cut into levels.")
     names = _chosen(frame, columns, exclude, counts)
     if names != frame.columns.tolist():
         frame = frame[names]

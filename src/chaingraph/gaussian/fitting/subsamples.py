@@ -1,15 +1,22 @@
 """Refit the layers on some of the samples along a path of penalties: folds, StARS, stability."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from chaingraph.errors import InputError
+from chaingraph.errors import InputError, counted
 from chaingraph.gaussian.fitting.data import FEW_SAMPLES, KINDS, ChainData
 from chaingraph.gaussian.fitting.em import ROUGH_TOL, Estimate, Expectation, rough_estimate
 from chaingraph.gaussian.fitting.layer import LayerFit, edge_keys
 from chaingraph.gaussian.fitting.pool import over_layers
 from chaingraph.gaussian.solver.problem import Penalty, Solution
+
+
+@dataclass(frozen=True, eq=False)
+class Selected:
+    edges: dict[str, list[dict[str, np.ndarray]]]  # ``edge_keys`` by layer, penalty and kind
+    converged: bool
 
 
 def shuffled(data: ChainData, rng: np.random.Generator) -> np.ndarray:
@@ -65,10 +72,20 @@ def edges_along(
     rows: np.ndarray,
     penalties: Mapping[str, Penalty],
     paths: Mapping[str, Sequence[Penalty]],
-) -> dict[str, list[dict[str, np.ndarray]]]:
-    """The ``edge_keys`` of one subsample, by layer, penalty and kind. EM runs at ``penalties``."""
+) -> Selected:
+    """What one subsample selects along each layer's path. EM runs at ``penalties``."""
     part = data.take(rows)
-    return {
-        name: [{kind: edge_keys(fit.solution, kind) for kind in KINDS} for fit in fits]
-        for name, fits in along_paths(part, rough_estimate(part, penalties), paths).items()
+    fits = along_paths(part, rough_estimate(part, penalties), paths)
+    edges = {
+        name: [{kind: edge_keys(fit.solution, kind) for kind in KINDS} for fit in path]
+        for name, path in fits.items()
     }
+    return Selected(edges, all(fit.solution.converged for path in fits.values() for fit in path))
+
+
+def shortfalls(found: Sequence[Selected]) -> Iterator[str]:
+    if short := sum(not one.converged for one in found):
+        yield (
+            f"In {short:,} of {counted(len(found), 'subsample')} a fit did not converge, so some "
+            "of the edges counted may be wrong. Raise max_iter, or give larger penalties."
+        )

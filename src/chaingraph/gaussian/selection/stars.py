@@ -35,7 +35,7 @@ def select_by_stars(data: ChainData, rng: np.random.Generator) -> common.Selecti
     penalties, tables, densest = dict(light), {}, {}
     for name, path in paths.items():
         plan = data.plans[name]
-        rows = [_row(plan, p, [edges[name][k] for edges in found]) for k, p in enumerate(path)]
+        rows = [_row(plan, p, [one.edges[name][k] for one in found]) for k, p in enumerate(path)]
         stops = {kind: _stop(rows, kind) for kind in plan.open_kinds}
         alphas = {kind: getattr(path[stop], kind) for kind, stop in stops.items()}
         penalties[name] = plan.penalty(*(alphas.get(k, getattr(light[name], k)) for k in KINDS))
@@ -49,6 +49,7 @@ def select_by_stars(data: ChainData, rng: np.random.Generator) -> common.Selecti
             "StARS", name, data.plans[name], penalties[name], final.solutions[name], densest[name]
         )
     ]
+    notices += subsamples.shortfalls(found)
     return common.Selection(final, penalties, final.solutions, tables, notices=tuple(notices))
 
 
