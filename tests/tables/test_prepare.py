@@ -192,7 +192,7 @@ def test_bins_cut_at_quantiles_or_at_given_points():
     assert dataset.levels[1] == ("<= 40", "(40, 60]", "> 60")
     weighted = pd.DataFrame({"x": [1, 2, 3, 4], "n": [10, 1, 1, 1]})
     assert prepared(weighted, counts="n", bins={"x": 2})[0].levels == (("<= 1", "> 1"),)
-    with pytest.raises(InputError, match="holds the counts"):
+    with pytest.raises(cg.InputError, match="holds the counts"):
         prepared(weighted, counts="n", bins={"n": 2})
 
 
