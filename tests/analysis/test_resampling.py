@@ -61,6 +61,20 @@ def test_stability_selection_keeps_true_edges_and_few_false_ones():
         assert len(found - wanted) <= own.false_edges.max()
 
 
+def test_edges_that_only_make_up_for_shrinkage_are_not_stable():
+    chain = cg.datasets.simulate_chain(sizes=(150, 36, 16), n_samples=500, random_state=7)
+    found, true = cg.stability(chain.layers, n_resamples=12).edges(min_strength=0.6), chain.edges()
+    assert len(found.merge(true)) > 0.9 * max(len(found), len(true))
+
+
+def test_a_required_edge_is_in_every_half():
+    rng = np.random.default_rng(0)
+    layers = {name: pd.DataFrame(rng.normal(size=(200, 4))).add_prefix(name) for name in "xy"}
+    model = cg.GaussianChainGraph(required_edges=[("x0", "y1"), ("y2", "y3")])
+    edges = cg.stability(layers, model=model, n_resamples=20).edges(min_strength=1)
+    assert set(zip(edges.source, edges.target, strict=True)) == {("x0", "y1"), ("y2", "y3")}
+
+
 def test_noise_has_no_stable_edges():
     rng = np.random.default_rng(0)
     layers = {name: pd.DataFrame(rng.normal(size=(200, 15))) for name in "xy"}

@@ -72,7 +72,7 @@ def _path(data: ChainData, name: str) -> list[Penalty]:
 def _fit_half(data: ChainData, rows: np.ndarray) -> subsamples.Selected:
     paths = {name: _path(data, name) for name in data.plans}
     lightest = {name: path[-1] for name, path in paths.items()}
-    return subsamples.edges_along(data, rows, lightest, paths)
+    return subsamples.edges_along(data, rows, lightest, paths, subsamples.confirmed_edges)
 
 
 def _tally(data: ChainData, name: str, kind: str, found: list[list[np.ndarray]]) -> pd.DataFrame:

@@ -7,11 +7,14 @@ import numpy as np
 from scipy import sparse
 
 from chaingraph.gaussian import mrce_solver
-from chaingraph.gaussian.fitting.data import ChainData, take_rows
+from chaingraph.gaussian.fitting.data import KINDS, ChainData, take_rows
 from chaingraph.gaussian.network import Component, Factor
 from chaingraph.gaussian.solver import ascent
 from chaingraph.gaussian.solver.inputs import Inputs
 from chaingraph.gaussian.solver.problem import Penalty, Problem, Solution, in_units
+
+RIDGE = 1e-3
+"""Added to each variance, it makes sure that a refit exists."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +64,8 @@ class LayerProblem:
 
     def __init__(self, data: ChainData, name: str, filled: Mapping[str, np.ndarray]) -> None:
         self._data, self._name = data, name
-        rows = np.flatnonzero(data.serves[name])
-        parents = data.plans[name].parents
+        self.plan, self.n_effective = data.plans[name], data.n_effective(name)
+        rows, parents = np.flatnonzero(data.serves[name]), self.plan.parents
         blocks = {
             member: filled[member]
             if member in filled
@@ -103,6 +106,23 @@ class LayerProblem:
             self.problem, target, start=start, tol=tol, max_iter=self._data.max_iter
         )
 
+    def sizes(self, solution: Solution) -> dict[str, sparse.coo_array]:
+        """The absolute weight of each edge, by kind. That of a required edge is infinite."""
+        plan, root = self.plan, solution.precision.diagonal() ** -0.5
+        rows = 1 / root if self._data.regression else root
+        weights = (
+            in_units(solution.direct, rows, np.ones(solution.direct.shape[1])),
+            sparse.triu(in_units(solution.precision, root, root), k=1),
+        )
+        sizes = {kind: abs(matrix).tocoo() for kind, matrix in zip(KINDS, weights, strict=True)}
+        for edges, factors in zip(
+            sizes.values(), (plan.directed_weights, plan.undirected_weights), strict=True
+        ):
+            if factors is not None:
+                keys = np.ravel_multi_index(factors.coords, edges.shape)[factors.data == 0]
+                edges.data[np.isin(np.ravel_multi_index(edges.coords, edges.shape), keys)] = np.inf
+        return sizes
+
     def fit(self, solution: Solution) -> LayerFit:
         """Undo the scaling, and recover the intercept and the covariates' coefficients."""
         regression, scales = self._data.regression, self._outputs.scales
@@ -131,7 +151,10 @@ def rescaled(penalty: Penalty, directed: float, undirected: float) -> Penalty:
 
 def edge_keys(solution: Solution, kind: str) -> np.ndarray:
     """Each edge of one kind as ``output * sources + source``; an undirected one appears once."""
-    matrix = solution.direct if kind == "directed" else sparse.triu(solution.precision, k=1)
+    return cell_keys(solution.direct if kind == "directed" else sparse.triu(solution.precision, 1))
+
+
+def cell_keys(matrix: sparse.sparray) -> np.ndarray:
     return np.ravel_multi_index([i.astype(np.int64) for i in matrix.nonzero()], matrix.shape)
 
 

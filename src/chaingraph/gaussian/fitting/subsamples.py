@@ -1,6 +1,6 @@
 """Refit the layers on some of the samples along a path of penalties: folds, StARS, stability."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,14 +8,16 @@ import numpy as np
 from chaingraph.errors import InputError, counted
 from chaingraph.gaussian.fitting.data import FEW_SAMPLES, KINDS, ChainData
 from chaingraph.gaussian.fitting.em import ROUGH_TOL, Estimate, Expectation, rough_estimate
-from chaingraph.gaussian.fitting.layer import LayerFit, edge_keys
-from chaingraph.gaussian.fitting.pool import over_layers
+from chaingraph.gaussian.fitting.layer import RIDGE, LayerProblem, Support, cell_keys, edge_keys
+from chaingraph.gaussian.fitting.pool import Result, over_layers
 from chaingraph.gaussian.solver.problem import Penalty, Solution
+
+Keys = dict[str, np.ndarray]  # ``edge_keys`` by kind
 
 
 @dataclass(frozen=True, eq=False)
 class Selected:
-    edges: dict[str, list[dict[str, np.ndarray]]]  # ``edge_keys`` by layer, penalty and kind
+    edges: dict[str, list[Keys]]  # by layer and penalty
     converged: bool
 
 
@@ -48,20 +50,21 @@ def along_paths(
     part: ChainData,
     under: Estimate,
     paths: Mapping[str, Sequence[Penalty]],
+    finish: Callable[[LayerProblem, Solution], Result],
     starts: Mapping[str, Solution] | None = None,
-) -> dict[str, list[LayerFit]]:
+) -> dict[str, list[Result]]:
     """Fit each layer at each penalty of its path, from the fit before, with one E-step for all.
 
     ``under`` is the subsample's own ``rough_estimate``: that of all samples would leak the others.
     """
     expected = Expectation(part, under.network)
 
-    def walk(name: str) -> list[LayerFit]:
+    def walk(name: str) -> list[Result]:
         problem, fits = expected.problem(name), []
         solution = (starts or {}).get(name)
         for penalty in paths[name]:
             solution = problem.solve(penalty, solution, ROUGH_TOL)
-            fits.append(problem.fit(solution))
+            fits.append(finish(problem, solution))
         return fits
 
     return over_layers(walk, list(paths))
@@ -72,15 +75,35 @@ def edges_along(
     rows: np.ndarray,
     penalties: Mapping[str, Penalty],
     paths: Mapping[str, Sequence[Penalty]],
+    choose: Callable[[LayerProblem, Solution], Keys],
 ) -> Selected:
     """What one subsample selects along each layer's path. EM runs at ``penalties``."""
     part = data.take(rows)
-    fits = along_paths(part, rough_estimate(part, penalties), paths)
-    edges = {
-        name: [{kind: edge_keys(fit.solution, kind) for kind in KINDS} for fit in path]
-        for name, path in fits.items()
-    }
-    return Selected(edges, all(fit.solution.converged for path in fits.values() for fit in path))
+
+    def finish(problem: LayerProblem, solution: Solution) -> tuple[Keys, bool]:
+        return choose(problem, solution), solution.converged
+
+    found = along_paths(part, rough_estimate(part, penalties), paths, finish)
+    edges = {name: [keys for keys, _ in path] for name, path in found.items()}
+    return Selected(edges, all(converged for path in found.values() for _, converged in path))
+
+
+def all_edges(problem: LayerProblem, solution: Solution) -> Keys:
+    return {kind: edge_keys(solution, kind) for kind in KINDS}
+
+
+def confirmed_edges(problem: LayerProblem, solution: Solution) -> Keys:
+    """The edges whose weight in an unpenalised refit is over one standard error.
+
+    A penalised fit makes up for shrinking the strong edges with weak false ones, the same in every
+    subsample. The refit takes away their reason. A kind whose penalty was given keeps every edge.
+    """
+    keys = all_edges(problem, solution)
+    if problem.plan.open_kinds:
+        sizes = problem.sizes(problem.solve(Support(solution, RIDGE), solution, ROUGH_TOL))
+        for kind in problem.plan.open_kinds:
+            keys[kind] = cell_keys(sizes[kind] > problem.n_effective**-0.5)
+    return keys
 
 
 def shortfalls(found: Sequence[Selected]) -> Iterator[str]:

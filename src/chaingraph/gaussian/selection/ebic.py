@@ -28,6 +28,7 @@ from chaingraph.gaussian.fitting.em import (
     with_fits,
 )
 from chaingraph.gaussian.fitting.layer import (
+    RIDGE,
     LayerFit,
     LayerProblem,
     Support,
@@ -43,7 +44,6 @@ _THRESHOLDS = 0.8 ** np.arange(-8, 26)  # from 6 down to 0.004
 _FIRST_THRESHOLD = 0.2
 _PATIENCE = 2
 _LIGHTER, _MOST_ROUNDS = 0.6, 4
-_RIDGE = 1e-3
 _MANY_BY_CHANCE = 1 / 3
 
 Point = tuple[int, int]
@@ -117,7 +117,7 @@ def _choose(
             light = problem.solve(penalty, light, data.tol)
             search = _Search(data, name, problem, light, 0.0)
             if (best := search.descend()) is None:
-                search = _Search(data, name, problem, light, _RIDGE)
+                search = _Search(data, name, problem, light, RIDGE)
                 best = search.descend()
             assert best is not None
             choice = search.choice(best, penalty)
@@ -133,14 +133,8 @@ def _choose(
 class _Candidates:
     """The edges of one kind in the penalised fit, and the thresholds that tell them apart."""
 
-    def __init__(
-        self, edges: sparse.coo_array, factors: sparse.coo_array | None, selected: bool
-    ) -> None:
-        self._edges = edges
-        self._sizes = abs(edges.data)
-        if factors is not None:
-            keys = np.ravel_multi_index(factors.coords, edges.shape)[factors.data == 0]
-            self._sizes[np.isin(np.ravel_multi_index(edges.coords, edges.shape), keys)] = np.inf
+    def __init__(self, sizes: sparse.coo_array, selected: bool) -> None:
+        self._edges, self._sizes = sizes, sizes.data
         top = self._sizes[np.isfinite(self._sizes)].max(initial=0)
         grid = np.r_[top, _THRESHOLDS[top > _THRESHOLDS], 0] if selected else np.zeros(1)
         counts = (self._sizes > grid[:, None]).sum(axis=1)
@@ -161,13 +155,9 @@ class _Search:
     ) -> None:
         self._name, self._plan, self._n = name, data.plans[name], data.n_effective(name)
         self._problem, self._light, self._ridge = problem, light, ridge
-        root = sparse.diags_array(light.precision.diagonal() ** -0.5)
-        rows = sparse.diags_array(1 / root.diagonal()) if data.regression else root
-        edges = (rows @ light.direct).tocoo(), sparse.triu(root @ light.precision @ root, k=1)
-        factors = self._plan.directed_weights, self._plan.undirected_weights
         self._kinds = [
-            _Candidates(edges[axis], factors[axis], kind in self._plan.open_kinds)
-            for axis, kind in enumerate(KINDS)
+            _Candidates(sizes, kind in self._plan.open_kinds)
+            for kind, sizes in problem.sizes(light).items()
         ]
         self._refits: dict[Point, Solution] = {}
         self._values: dict[Point, float] = {}

@@ -14,7 +14,7 @@ from chaingraph.gaussian.conditioning import condition
 from chaingraph.gaussian.fitting import subsamples
 from chaingraph.gaussian.fitting.data import KINDS, ChainData
 from chaingraph.gaussian.fitting.em import Estimate, estimate, rough_estimate, with_fits
-from chaingraph.gaussian.fitting.layer import LayerFit, count_edges, rescaled
+from chaingraph.gaussian.fitting.layer import LayerFit, LayerProblem, count_edges, rescaled
 from chaingraph.gaussian.fitting.pool import over_resamples
 from chaingraph.gaussian.network import Equation
 from chaingraph.gaussian.selection import common
@@ -212,7 +212,7 @@ def _run(data: ChainData, job: _Job) -> tuple[_Split, dict[str, list[_Outcome]]]
         )
     assert split.anchor is not None
     fits = subsamples.along_paths(
-        part, split.anchor, job.paths, split.anchor.solutions | job.starts
+        part, split.anchor, job.paths, LayerProblem.fit, split.anchor.solutions | job.starts
     )
     outcomes = {}
     for name, path in fits.items():
