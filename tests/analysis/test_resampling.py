@@ -87,6 +87,14 @@ def test_fits_that_stop_short_are_counted():
     assert "In 3 of 3 subsamples a fit did not converge" in " ".join(result.notices)
 
 
+def test_stable_edges_are_annotated_and_drawn_by_symbol():
+    symbols = pd.DataFrame({"probe": ["y0", "y1", "y2"], "Symbol": ["Ins1", "Twin", "Twin"]})
+    result = cg.stability(draw(), annotations=symbols, n_resamples=4)
+    assert set(result.edges().query("target == 'y0'").target_Symbol) == {"Ins1"}
+    drawn = {text.get_text() for text in cg.plot(result).axes[0].texts}
+    assert {"Ins1", "Twin (y1)", "Twin (y2)"} <= drawn
+
+
 def test_identical_markers_keep_all_their_names():
     layers = draw()
     result = cg.stability(layers | {"x": layers["x"].assign(twin=layers["x"].x0)}, n_resamples=4)

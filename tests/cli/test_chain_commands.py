@@ -71,7 +71,17 @@ def test_missing_codes_hold_for_covariates_too(run, layers):
     ages.to_csv("gaps.csv")
     ages.fillna(-9).to_csv("codes.csv")
     coded = run(f"fit {LAYERS} --covariates codes.csv:age --missing-codes -9 --json")
+    coded["notices"].remove("Took '-9' as missing in every column.")
     assert coded == run(f"fit {LAYERS} --covariates gaps.csv:age --json")
+
+
+def test_fit_and_stability_leave_out_columns(run, layers):
+    gene = layers["genes"].columns[0]
+    fitted = run(f"fit {LAYERS} --exclude {gene} --json")["layers"][1]
+    assert fitted["n_variables"] == layers["genes"].shape[1] - 1
+    for flags, present in ("", True), (f"--exclude genes:{gene}", False):
+        edges = run(f"stability {LAYERS} --n-resamples 2 {flags} --json")["edges"]
+        assert any(gene in (edge["source"], edge["target"]) for edge in edges) == present
 
 
 def test_repeated_parents_add_up(run, layers):

@@ -7,9 +7,11 @@ from scipy.special import softmax
 
 import chaingraph as cg
 from benchmarks.workloads import dag_problem
+from chaingraph.equivalence import mc3
 from chaingraph.equivalence.options import Options
 from chaingraph.equivalence.probabilities import are_cheap
 from chaingraph.errors import Notices
+from chaingraph.scores.build import make_score
 from chaingraph.tables.prepare import prepare_table
 from tests.oracles.graphs import all_dags, arrows
 from tests.oracles.scores import local_score
@@ -114,3 +116,14 @@ def test_columns_of_many_levels_are_neither_cheap_nor_started_on():
 def test_steps_are_refused_where_nothing_is_sampled():
     with pytest.raises(cg.InputError, match="steps is an option"):
         cg.edge_probabilities(random_table("gaussian", 3, seed=0), method="exact", steps=1000)
+
+
+@pytest.mark.parametrize(("score", "discrete"), [("bic", False), ("bic", True), ("bge", False)])
+def test_the_sampler_scores_every_set_as_exact_search_does(score, discrete):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 5)).cumsum(axis=1))
+    bins = {"1": 3, "4": 2} if discrete else None
+    scorer = make_score(prepare_table(table, bins=bins, notices=Notices()), score=score)
+    for mask, expected in enumerate(scorer.of_all_sets()):
+        members = np.flatnonzero(mask >> np.arange(5) & 1)
+        found = mc3._log_det_score(mc3._terms(scorer), members, len(members), np.empty(64, int))
+        assert found == pytest.approx(expected)

@@ -86,3 +86,14 @@ def test_one_call_lists_what_bears_on_insulin(shared_data):
     marker = found.variables.iloc[0]
     through = model.mediation(marker.variable, "insulin_wk10")
     assert through.effect.sum() == pytest.approx(marker.total)
+
+
+def test_a_gene_symbol_names_its_variable_unless_two_share_it():
+    layers = cg.datasets.diabetes()
+    symbols = pd.DataFrame({"name": ["bmi", "ldl", "hdl"], "symbol": ["Mass", "Lipid", "Lipid"]})
+    model = cg.GaussianChainGraph().fit(layers, annotations=symbols)
+    pd.testing.assert_frame_equal(model.effects(sources="Mass"), model.effects(sources="bmi"))
+    assert model.explain("Mass").target == model.explain("bmi").target
+    assert "measurements:bmi" in cg.orient(model, layers, module=["Mass", "ldl"]).graph.nodes
+    with pytest.raises(cg.InputError, match="one of 'measurements:ldl', 'measurements:hdl'"):
+        model.explain("Lipid")

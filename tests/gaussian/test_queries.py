@@ -117,7 +117,7 @@ def test_an_absent_first_layer_is_warned_of_only_when_it_matters():
     ("call", "cause"),
     [
         (lambda m, t: m.predict("a", {"b": t["b"]}), "first_layer='modelled'"),
-        (lambda m, t: m.predict("b", t), "use impute"),
+        (lambda m, t: m.predict("b", t), "impute method"),
         (lambda m, t: m.predict("bb", t), "no layer 'bb'"),
         (lambda m, t: m.predict("b", {"x": t["a"]}), "no layer 'x'"),
         (lambda m, t: m.predict("b", t["a"]), "dict of tables"),

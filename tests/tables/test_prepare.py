@@ -181,6 +181,33 @@ def test_losing_over_a_fifth_of_the_rows_is_loud():
         assert ("over a fifth" in notices) == loud
 
 
+@pytest.mark.parametrize(
+    ("answers", "codes"),
+    [
+        ([1, 2, 3, 4, 5, 9], "9"),
+        ([0, 1, 8, 9], "8,9"),
+        ([-9, 1, 2, 3, 98, 99], "-9,98,99"),
+        ([*range(18, 90), 999], "999"),
+        ([*range(18, 90), 99], None),
+        (range(1, 10), None),
+        ([0, 1, 2, 3, 8], None),
+    ],
+)
+def test_undeclared_missing_codes_get_a_notice(answers, codes):
+    table = pd.DataFrame({"q": [*answers] * 4, "sex": [0, 1] * 2 * len(answers)})
+    said = [text for text in cg.search(table).notices if "look like codes" in text]
+    assert [f"'q={codes}'" in text for text in said] == ([True] if codes else [])
+
+
+def test_declared_codes_and_cut_points_are_on_record():
+    table = pd.DataFrame({"q": [1, 2, 3, 99] * 9, "age": range(36)})
+    said = " ".join(
+        cg.search(cg.read_table(table, missing_codes={"q": 99}), bins={"age": [9]}).notices
+    )
+    assert "Took '99' as missing in 'q'" in said and "'<= 9', '> 9'" in said
+    assert "look like codes" not in said
+
+
 def test_bins_cut_at_quantiles_or_at_given_points():
     dataset, _ = prepared(CLEAN, bins={"pressure": 2, "âge": [40, 60]})
     np.testing.assert_array_equal(

@@ -27,6 +27,7 @@ from chaingraph.tables.prepare import prepare_table
 
 _LINKED = 0.7  # the correlation from which two markers count as one locus
 _COPIED = 1 - 1e-9
+_STEPS = 4_000_000  # chains on a large module stay in separate modes, however long they run
 
 Variable = tuple[str, str]
 
@@ -84,7 +85,12 @@ def orient(
     few = len(columns) <= MAX_VARIABLES["mc3"]
     if not few:
         notices.add(f"There are no edge probabilities past {MAX_VARIABLES['mc3']} variables.")
-    result = search_dataset(dataset, options, notices, with_probabilities=few)
+    elif len(columns) > MAX_VARIABLES["exact"]:
+        notices.add(
+            f"The module and its markers are {len(columns)} variables, so edge probabilities are "
+            f"sampled. Up to {MAX_VARIABLES['exact']} they are exact: give a shorter list of genes."
+        )
+    result = search_dataset(dataset, options, notices, with_probabilities=few, steps=_STEPS)
     settings = {key: value for key, value in result.settings.items() if key != "forbidden_edges"}
     return replace(result, settings=settings)
 
@@ -105,7 +111,7 @@ def _members(model: GaussianChainGraph, module: Any, layer: str | None) -> list[
             most = modules["module"].max()
             raise InputError(f"Layer {layer!r} has modules 1 to {most}, and no module {module}.")
     else:
-        places = locate(model.columns_, as_list(module))
+        places = locate(model.columns_, as_list(module), model.annotations_)
         layer = layer or (places[0][0] if places else None)
         if layer not in modelled or any(own != layer for own, _ in places):
             raise InputError(f"A module lies within one modelled layer: {listing(modelled)}.")
@@ -178,7 +184,7 @@ def _residuals(table: pd.DataFrame, covariates: np.ndarray, notices: Notices) ->
     if not rank:
         return table
     rows = len(table) - rank
-    notices.add(f"Removing the covariates leaves as much as {rows:,} samples would tell.")
+    notices.add(f"With the covariates removed, the effective sample size is {rows:,}.")
     root = np.linalg.qr(table.to_numpy() - basis @ slopes, mode="r")
     # Orthogonal columns that sum to zero.
     cosines = np.cos(np.pi / rows * np.outer(np.arange(rows) + 0.5, np.arange(len(root)) + 1))

@@ -71,6 +71,7 @@ def stability(
     random_state: int = 0,
     model: "GaussianChainGraph | None" = None,
     covariates: Any = None,
+    annotations: Any = None,
     method: str = "auto",
     threshold: Threshold = None,
     exhaustive: bool = False,
@@ -95,7 +96,8 @@ def stability(
     data
         A table, which is searched on bootstrap samples with the options of ``chaingraph.search``.
         Or a dict of layers, which is fitted on halves of the samples along a path of penalties,
-        with the options of ``model``, a ``GaussianChainGraph``, and with ``covariates``.
+        with the options of ``model``, a ``GaussianChainGraph``, and with the ``covariates`` and
+        ``annotations`` of its ``fit``.
     n_jobs
         The number of threads, by default all cores. Inside ``joblib.parallel_config("dask")`` the
         resamples run on the cluster. The result is the same either way.
@@ -114,14 +116,14 @@ def stability(
         if named or column_types != "auto" or options != Options(random_state=random_state):
             raise InputError("Layers take their options from model, and none of a search's.")
         nodes, settings, edges = select_stable_edges(
-            data, covariates, model, n_resamples, n_jobs, random_state, notices
+            data, covariates, annotations, model, n_resamples, n_jobs, random_state, notices
         )
         return Stability("subsampling", n_resamples, nodes, settings, tuple(notices), edges)
 
     from chaingraph.analysis.bootstrap import bootstrap_edges
 
-    if model is not None or covariates is not None:
-        raise InputError("model and covariates need a dict of layers, not one table.")
+    if any(option is not None for option in (model, covariates, annotations)):
+        raise InputError("model, covariates and annotations need a dict of layers, not one table.")
     dataset = prepare_table(
         data, columns=columns, exclude=exclude, column_types=column_types, counts=counts,
         bins=bins, notices=notices,

@@ -11,13 +11,14 @@ import pandas as pd
 from scipy.special import ndtri
 
 from chaingraph.errors import InputError, Notices
+from chaingraph.gaussian.annotation import match_annotations
 from chaingraph.gaussian.chain import GaussianChainGraph
 from chaingraph.gaussian.fitting import subsamples
 from chaingraph.gaussian.fitting.data import KINDS, ChainData
 from chaingraph.gaussian.fitting.pool import cores, over_resamples
 from chaingraph.gaussian.fitting.prepare import prepare
 from chaingraph.gaussian.solver.problem import Penalty
-from chaingraph.gaussian.variables import annotate
+from chaingraph.gaussian.variables import annotate_pairs
 
 _PATH = (3.0, 2.0, 1.4, 1.0)
 _OF_A_SINGLE_FIT = ("select", "folds", "n_jobs", "random_state")
@@ -26,6 +27,7 @@ _OF_A_SINGLE_FIT = ("select", "folds", "n_jobs", "random_state")
 def select_stable_edges(
     layers: Any,
     covariates: Any,
+    annotations: Any,
     model: GaussianChainGraph | None,
     n_resamples: int,
     n_jobs: int | None,
@@ -37,6 +39,7 @@ def select_stable_edges(
     if not isinstance(model, GaussianChainGraph):
         raise InputError(f"model must be a GaussianChainGraph, not a {type(model).__name__}.")
     prepared = prepare(layers, covariates, model.get_params(), notices)
+    described = match_annotations(annotations, prepared.columns, notices)
     data, rng = prepared.data, np.random.default_rng(random_state)
     subsamples.check_enough(data, list(data.plans), "Stability selection")
     halves = [subsamples.subsample(data, 0.5, rng) for _ in range(n_resamples)]
@@ -51,7 +54,7 @@ def select_stable_edges(
     ]
     edges = pd.concat(tables)
     edges = edges.sort_values("strength", ascending=False, kind="stable", ignore_index=True)
-    edges = annotate(edges, "source", "source_layer", {}, prepared.aliases, "source_")
+    edges = annotate_pairs(edges, described, prepared.aliases)
     nodes = tuple(f"{layer}:{name}" for layer, own in prepared.columns.items() for name in own)
     settings = {k: v for k, v in model.get_params().items() if k not in _OF_A_SINGLE_FIT}
     return nodes, settings | {"random_state": random_state}, edges

@@ -15,6 +15,7 @@ _MODEL, _PENALTIES = "Chain graph", "Penalties"
 Covariates = Annotated[
     str | None, flag(_MODEL, "Adjust for these columns, without a penalty.", "FILE:A,B")
 ]
+Annotations = Annotated[list[Path] | None, flag(_MODEL, "A table of symbols or positions.", "FILE")]
 
 
 @dataclass(frozen=True)

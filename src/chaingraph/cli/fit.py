@@ -2,16 +2,15 @@
 
 from dataclasses import asdict
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from chaingraph.cli import terminal
-from chaingraph.cli.chain_flags import ChainFlags, Covariates, on_cluster
-from chaingraph.cli.flags import EdgeFlags, Jobs, Scheduler, Seed, flag, refuse_unused
+from chaingraph.cli import terminal, values
+from chaingraph.cli.chain_flags import Annotations, ChainFlags, Covariates, on_cluster
+from chaingraph.cli.flags import EdgeFlags, Exclude, Jobs, Scheduler, Seed, flag, refuse_unused
 from chaingraph.cli.output import OutputFlags
-from chaingraph.cli.reading import ReadingFlags, covariates_file, layer_files
+from chaingraph.cli.reading import ReadingFlags, covariates_file, layer_files, read_annotations
 from chaingraph.report import wording
 
 if TYPE_CHECKING:
@@ -36,9 +35,8 @@ def fit(
     ] = "ebic",
     folds: Annotated[int, flag("Penalties", "The folds of --select cv.", "N")] = 5,
     covariates: Covariates = None,
-    annotations: Annotated[
-        list[Path] | None, flag("Chain graph", "A table of symbols or positions.", "FILE")
-    ] = None,
+    annotations: Annotations = None,
+    exclude: Exclude = None,
     n_jobs: Jobs = None,
     scheduler: Scheduler = None,
     random_state: Seed = 0,
@@ -53,6 +51,7 @@ def fit(
         refuse_unused(f"--select {select}", folds=folds != cg.GaussianChainGraph().folds)
     model = cg.GaussianChainGraph(
         select=select,
+        exclude=values.names(exclude),
         folds=folds,
         n_jobs=n_jobs,
         random_state=random_state,
@@ -62,7 +61,7 @@ def fit(
         model.fit(
             reading.read_layers(files),
             reading.read_covariates(covariates),
-            annotations=[cg.read_table(path) for path in annotations] if annotations else None,
+            annotations=read_annotations(annotations),
         )
     output.show(partial(show, model), partial(document, model))
     write(model, output)

@@ -26,6 +26,7 @@ Scheduler = Annotated[
 
 _COLUMNS, _SCORE, _SEARCH, _EDGES = "Columns", "Score", "Search", "Knowledge"
 
+Exclude = Annotated[Texts, flag(_COLUMNS, "Leave these columns out.", "A,B")]
 Top = Annotated[int, flag(_SEARCH, "How many classes to return.", "K")]
 BicMultiplier = Annotated[float, flag(_SCORE, "The factor on BIC's penalty.", "X")]
 MaxParents = Annotated[int | None, flag(_EDGES, "The most parents of a node.", "N")]
@@ -34,7 +35,7 @@ MaxParents = Annotated[int | None, flag(_EDGES, "The most parents of a node.", "
 @dataclass(frozen=True)
 class ColumnFlags:
     columns: Annotated[Texts, flag(_COLUMNS, "Use only these columns.", "A,B")] = None
-    exclude: Annotated[Texts, flag(_COLUMNS, "Leave these columns out.", "A,B")] = None
+    exclude: Exclude = None
     column_types: Annotated[
         Texts, flag(_COLUMNS, "discrete or gaussian, for all or as COLUMN=TYPE.", "TYPE")
     ] = None

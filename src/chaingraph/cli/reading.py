@@ -84,6 +84,8 @@ def _convert(option: str, texts: list[str]) -> object:
     if option == "missing_codes":
         if not any("=" in text for text in texts):
             return values.names(texts)
+        if not all("=" in text for text in texts):
+            raise InputError("Give --missing-codes for all columns or as COLUMN=CODES, not both.")
         return values.lists_by_name(texts, "--missing-codes")
     if option == "header_row":
         return values.number(texts[-1], "--header-row")
@@ -105,6 +107,12 @@ def layer_files(arguments: list[str], known: Collection[str] = ()) -> dict[str, 
             raise InputError(f"Say which layer {path} is, as NAME=FILE: one of {listing(known)}.")
         files[name] = path
     return files
+
+
+def read_annotations(paths: list[Path] | None) -> "list[pd.DataFrame] | None":
+    from chaingraph import read_table
+
+    return [read_table(path) for path in paths] if paths else None
 
 
 def covariates_file(argument: str | None) -> Path | None:

@@ -34,6 +34,8 @@ def show(result: "SearchResult", symbols: Mapping[str, str] = {}) -> None:
         )
 
     size = f"{counted(len(result.score_losses), 'edge')}, {counted(best.n_dags, 'DAG')}"
+    if best.oriented != best.graph:
+        size += " before the knowledge is applied"
     terminal.say(f"\nBest class: {score_name} {best.score:.3f}, {size}", "bold")
     edges = result.edges().sort_values("score_loss", ascending=False, kind="stable")
     terminal.edges(edges, ["score_loss", "probability"], symbols)

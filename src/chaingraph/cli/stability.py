@@ -1,12 +1,13 @@
 """``chaingraph stability``: how often each edge reappears in resamples."""
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from chaingraph.cli import terminal
-from chaingraph.cli.chain_flags import ChainFlags, Covariates, on_cluster
+from chaingraph.cli import terminal, values
+from chaingraph.cli.chain_flags import Annotations, ChainFlags, Covariates, on_cluster
 from chaingraph.cli.flags import (
     ColumnFlags,
     EdgeFlags,
@@ -17,7 +18,7 @@ from chaingraph.cli.flags import (
     refuse_unused,
 )
 from chaingraph.cli.output import OutputFlags, records
-from chaingraph.cli.reading import ReadingFlags, covariates_file, layer_files
+from chaingraph.cli.reading import ReadingFlags, covariates_file, layer_files, read_annotations
 from chaingraph.errors import counted
 from chaingraph.report import wording
 
@@ -36,6 +37,7 @@ def stability(
     chain_flags: ChainFlags,
     reading: ReadingFlags,
     covariates: Covariates = None,
+    annotations: Annotations = None,
     n_resamples: Annotated[int, typer.Option(help="How many resamples.", metavar="N")] = 100,
     n_jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -45,21 +47,31 @@ def stability(
     import chaingraph as cg
 
     paths = layer_files(files)
-    output.check([*paths.values(), covariates_file(covariates), chain_flags.edge_penalties])
+    others = covariates_file(covariates), chain_flags.edge_penalties, *(annotations or ())
+    output.check([*paths.values(), *others])
     options: dict[str, Any]
     if len(paths) == 1 and chain_flags.first_layer == "given":
-        refuse_unused("the search of one table", chain_flags, covariates=covariates is not None)
+        refuse_unused(
+            "the search of one table",
+            chain_flags,
+            covariates=covariates is not None,
+            annotations=bool(annotations),
+        )
         options = column_flags.options() | search_flags.options(edge_flags)
         [path] = paths.values()
         data = reading.read(path)
     else:
-        refuse_unused("layers", column_flags, search_flags)
-        options = {"model": cg.GaussianChainGraph(**chain_flags.options(edge_flags))}
+        refuse_unused("layers", replace(column_flags, exclude=None), search_flags)
+        exclude = values.names(column_flags.exclude)
+        options = {
+            "model": cg.GaussianChainGraph(exclude=exclude, **chain_flags.options(edge_flags))
+        }
         data = reading.read_layers(paths)
     with on_cluster(scheduler):
         result = cg.stability(
             data,
             covariates=reading.read_covariates(covariates),
+            annotations=read_annotations(annotations),
             n_resamples=n_resamples,
             n_jobs=n_jobs,
             random_state=random_state,
@@ -72,13 +84,14 @@ def stability(
 
 def _show(result: "Stability") -> None:
     from chaingraph.analysis.resampling import STABLE
+    from chaingraph.gaussian.variables import symbols_of_pairs
 
     edges, stable = result.edges(), len(result.graph.directed + result.graph.undirected)
     terminal.say(
         f"In {result.n_resamples:,} resamples, {counted(len(edges), 'edge')} appeared, "
         f"{stable:,} of them with a strength of {STABLE} or more.\n"
     )
-    terminal.edges(edges, ["strength", "direction"])
+    terminal.edges(edges, ["strength", "direction"], symbols_of_pairs(edges))
     terminal.say(f"\n{wording.STABILITY_MEANING}")
 
 

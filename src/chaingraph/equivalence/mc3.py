@@ -1,8 +1,8 @@
 """MC3: Metropolis sampling of the allowed DAGs under a uniform prior (Madigan and York 1995).
 
 A step adds, deletes or reverses an edge, or swaps one parent for another; each proposal is as
-likely as its inverse. The kernel knows no score. It looks h up by a 63-bit hash of the set, and
-returns to Python for a value that it lacks, so one kernel serves every score.
+likely as its inverse. The kernel looks h up by a 63-bit hash of the set. A value that it lacks it
+computes if the score is a log-determinant, and otherwise it returns to Python for it.
 """
 
 from collections.abc import Sequence
@@ -14,11 +14,14 @@ from numba import njit
 from chaingraph import progress
 from chaingraph.equivalence.problem import Problem
 from chaingraph.graph.dags import Dag
+from chaingraph.scores.base import SetScore
+from chaingraph.scores.logdet import SINGULAR, LogDetScore
 
 CHAINS = 4
 
 _BLOCK = 100_000
 _SLOTS = 1 << 22
+_MOST_COLUMNS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +74,8 @@ class _SetValues:
 
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
         self._score = problem.score
-        self._size = 0
+        self.size = np.zeros(1, np.int64)
+        self.terms = _terms(problem.score)
         self.codes = rng.integers(1, 2**63, len(problem.names))
         self.keys = np.full(_SLOTS, -1)
         self.values = np.empty(_SLOTS)
@@ -80,12 +84,15 @@ class _SetValues:
         return int(np.bitwise_xor.reduce(self.codes[list(members)]))
 
     def add(self, members: Sequence[int]) -> None:
-        if self._size > _SLOTS // 2:
-            self.keys[:], self._size = -1, 0
-        key = self.key(members)
-        slot = _slot(self.keys, key)
-        self.keys[slot], self.values[slot] = key, self._score.of_set(members)
-        self._size += 1
+        _store(self.keys, self.values, self.size, self.key(members), self._score.of_set(members))
+
+
+def _terms(score: SetScore) -> tuple[np.ndarray, ...]:
+    """The arrays of a log-determinant score with room for a factor; empty for any other score."""
+    if not isinstance(score, LogDetScore):
+        return np.empty((0, 0)), np.empty(0, np.int64), *np.empty((3, 0)), np.empty((0, 0))
+    arrays = score.matrix, score.starts, score.slope, score.offset, score.node_constant
+    return *map(np.ascontiguousarray, arrays), np.empty((_MOST_COLUMNS, _MOST_COLUMNS))
 
 
 class _Chain:
@@ -103,7 +110,7 @@ class _Chain:
         """Take the steps, and return the share of them in which each edge was present."""
         presence = np.zeros(self._graph.shape)
         constraints, values = self._constraints, self._values
-        wanted, scratch = np.empty((2, len(self._graph)), np.int64)
+        wanted, scratch = np.empty((2, max(len(self._graph), _MOST_COLUMNS)), np.int64)
         for done in range(0, steps, _BLOCK):
             draws = rng.random((min(_BLOCK, steps - done), 3))
             presence += len(draws) * self._graph
@@ -113,7 +120,8 @@ class _Chain:
                     step, draws, self._graph, self._families, self._local, presence,
                     self.best, self._shortfall,
                     constraints.required, constraints.forbidden, constraints.max_parents,
-                    values.codes, values.keys, values.values, wanted, scratch,
+                    values.codes, values.keys, values.values, values.size, values.terms,
+                    wanted, scratch,
                 )  # fmt: skip
                 if size >= 0:
                     values.add(wanted[:size].tolist())
@@ -127,6 +135,40 @@ def _slot(keys: np.ndarray, key: int) -> int:
     while keys[slot] != key and keys[slot] != -1:
         slot = (slot + 1) & (len(keys) - 1)
     return slot
+
+
+@njit(cache=True, nogil=True)
+def _store(keys: np.ndarray, values: np.ndarray, size: np.ndarray, key: int, value: float) -> None:
+    if size[0] > len(keys) // 2:
+        keys[:], size[0] = -1, 0
+    slot = _slot(keys, key)
+    keys[slot], values[slot] = key, value
+    size[0] += 1
+
+
+@njit(cache=True, nogil=True)
+def _log_det_score(terms: tuple, members: np.ndarray, count: int, columns: np.ndarray) -> float:
+    """h of the first ``count`` members; NaN leaves a large or singular set to ``LogDetScore``."""
+    matrix, starts, slope, offset, node_constant, factor = terms
+    d, logdet, constants = 0, 0.0, 0.0
+    for t in range(count):
+        constants += node_constant[members[t]]
+        for column in range(starts[members[t]], starts[members[t] + 1]):
+            if d == len(factor):
+                return np.nan
+            columns[d] = column
+            for i in range(d + 1):
+                rest = matrix[column, columns[i]]
+                for j in range(i):
+                    rest -= factor[d, j] * factor[i, j]
+                if i < d:
+                    factor[d, i] = rest / factor[i, i]
+                elif rest < SINGULAR:
+                    return np.nan
+                else:
+                    factor[d, d], logdet = np.sqrt(rest), logdet + np.log(rest)
+            d += 1
+    return slope[d] * logdet + offset[d] + constants if count else 0.0
 
 
 @njit(cache=True, nogil=True)
@@ -174,6 +216,8 @@ def _walk(
     codes: np.ndarray,
     keys: np.ndarray,
     values: np.ndarray,
+    stored: np.ndarray,
+    terms: tuple,
     wanted: np.ndarray,
     queue: np.ndarray,
 ) -> tuple[int, int]:
@@ -204,9 +248,14 @@ def _walk(
             child, moved = (u, v) if side else (v, u)
             key = families[child, 0] ^ codes[moved] ^ (codes[w] if w >= 0 else 0)
             below, above = _slot(keys, key), _slot(keys, key ^ codes[child])
-            if keys[below] < 0 or keys[above] < 0:
+            while keys[below] < 0 or keys[above] < 0:
                 own = child if keys[above] < 0 else -1
-                return step, _members(graph, child, moved, w, own, wanted)
+                size = _members(graph, child, moved, w, own, wanted)
+                value = _log_det_score(terms, wanted, size, queue) if len(terms[0]) else np.nan
+                if np.isnan(value):
+                    return step, size
+                _store(keys, values, stored, key ^ (codes[own] if own >= 0 else 0), value)
+                below, above = _slot(keys, key), _slot(keys, key ^ codes[child])
             local_u = values[above] - values[below]
             if not side:
                 local_v = local_u

@@ -88,8 +88,8 @@ def probability_table(
     if not converged:
         notices.add(
             f"The MC3 chains disagree: an edge probability has a standard error of {error:.2f}. "
-            "Call chaingraph.edge_probabilities with more steps, or use fewer columns so that the "
-            "probabilities are exact."
+            "Use fewer variables so that the probabilities are exact, or give "
+            "chaingraph.edge_probabilities more steps."
         )
     table = pd.DataFrame(values, index=list(problem.names), columns=list(problem.names))
     table.attrs = {

@@ -101,6 +101,7 @@ def search_dataset(
     notices: Notices,
     *,
     with_probabilities: bool | Literal["auto"] = False,
+    steps: int | None = None,
 ) -> SearchResult:
     problem = options.problem(dataset)
     if with_probabilities == "auto":
@@ -128,7 +129,7 @@ def search_dataset(
         scores = scores if two.stopped else [problem.score.of_dag(dag) for dag in two.dags]
     table = None
     if with_probabilities and not found.stopped:
-        table = probabilities.probability_table(problem, notices, options.random_state)
+        table = probabilities.probability_table(problem, notices, options.random_state, steps=steps)
     return SearchResult(
         models=models,
         optimal=method == "exact" and not found.stopped,

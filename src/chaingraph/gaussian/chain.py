@@ -41,6 +41,7 @@ class GaussianChainGraph(ChainQueries, BaseEstimator):
     missing : ``"em"`` uses partly observed samples; ``"drop"`` leaves out those that lack a whole
         layer. Scattered gaps in modelled layers are handled by EM either way.
     transform : ``"rank-normal"`` for all layers but given genotypes, or a dict by layer.
+    exclude : columns to leave out, such as control probes, as ``"layer:name"`` or bare names.
     required_edges, forbidden_edges : pairs (source, target) of ``"layer:name"``, or of bare names
         where only one layer has them.
     edge_penalties : triples (source, target, factor), to multiply the penalty of single edges.
@@ -72,6 +73,7 @@ class GaussianChainGraph(ChainQueries, BaseEstimator):
         first_layer: str = "given",
         missing: str = "em",
         transform: str | Mapping[str, str] | None = None,
+        exclude: Collection[str] = (),
         required_edges: Collection[tuple[str, str]] = (),
         forbidden_edges: Collection[tuple[str, str]] = (),
         edge_penalties: Collection[tuple[str, str, float]] = (),
@@ -89,6 +91,7 @@ class GaussianChainGraph(ChainQueries, BaseEstimator):
         self.first_layer = first_layer
         self.missing = missing
         self.transform = transform
+        self.exclude = exclude
         self.required_edges = required_edges
         self.forbidden_edges = forbidden_edges
         self.edge_penalties = edge_penalties

@@ -7,8 +7,8 @@ import pandas as pd
 
 from chaingraph.gaussian.effects import effect_table
 from chaingraph.gaussian.modules import Modules
-from chaingraph.gaussian.network import Component, Network
-from chaingraph.gaussian.variables import symbol_column
+from chaingraph.gaussian.network import Component, Given, Network
+from chaingraph.gaussian.variables import symbols_in
 
 _MEMBERS = 5
 _FORMATS = dict.fromkeys(["direct", "total", "standardized", "strength"], ".3g") | {"share": ".0%"}
@@ -59,13 +59,12 @@ def by_module(
             continue
         sizes, strengths = np.bincount(modules[name]), own["standardized"].abs()
         ranked = strengths.groupby(own["module"]).sum().sort_values(ascending=False, kind="stable")
-        annotation = annotations.get(name, pd.DataFrame())
-        symbols = annotation.get(symbol_column(annotation), pd.Series()).dropna().to_dict()
+        symbols = symbols_in(annotations.get(name, pd.DataFrame()))
         groups = own.groupby("module")
         for number, strength in ranked.items():
             members = groups.get_group(number)
             edges, share = int((members["direct"] != 0).sum()), strength / strengths.sum()
-            leading = ", ".join(str(symbols.get(v, v)) for v in members["variable"][:_MEMBERS])
+            leading = ", ".join(symbols.get(v, v) for v in members["variable"][:_MEMBERS])
             records.append((name, number, sizes[number], edges, strength, share, leading))
     columns = ["layer", "module", "size", "edges", "strength", "share", "members"]
     return pd.DataFrame(records, columns=columns)
@@ -79,6 +78,11 @@ def caveats(network: Network, target: Component, column: int, found: bool) -> tu
         for name in earlier
         if name not in target.parents
     ]
+    if found and isinstance(network[earlier[0]], Given):
+        notes.append(
+            f"Strongly correlated variables of {earlier[0]}, such as linked markers, stand in for "
+            "each other, and two with opposite signs largely cancel."
+        )
     if not found:
         notes.insert(0, f"In this fit no earlier variable bears on {target.columns[column]}.")
     return (*notes, "These are effects in the fitted model: a hidden common cause can produce one.")

@@ -162,7 +162,7 @@ class ChainQueries:
         """The ``top`` variables and modules of each earlier layer that bear on one variable."""
         modules, network = self._modules(resolution), self._network
         check_whole("top", top, 1)
-        ((layer, column),) = variables.locate(self.columns_, [target])
+        ((layer, column),) = variables.locate(self.columns_, [target], self.annotations_)
         if layer == network.names[0]:
             raise InputError(f"{target!r} is in the first layer, so nothing earlier bears on it.")
         table = explanation.bearing(network, layer, column, modules)
@@ -303,7 +303,9 @@ class ChainQueries:
         }
         named = [
             kept.get((layer, columns[layer][j]), f"{layer}:{columns[layer][j]}")
-            for layer, j in variables.locate(columns, [n for n in wanted if n not in columns])
+            for layer, j in variables.locate(
+                columns, [name for name in wanted if name not in columns], self.annotations_
+            )
         ]
         chosen = variables.by_layer(variables.locate(columns, named))
         for layer in (name for name in wanted if name in columns):
@@ -315,11 +317,7 @@ class ChainQueries:
         return variables.annotate(table, "variable", "layer", self.annotations_, self.aliases_)
 
     def _annotated_pairs(self, table: pd.DataFrame) -> pd.DataFrame:
-        for end in "source", "target":
-            table = variables.annotate(
-                table, end, f"{end}_layer", self.annotations_, self.aliases_, f"{end}_"
-            )
-        return table
+        return variables.annotate_pairs(table, self.annotations_, self.aliases_)
 
 
 def _keeping(observed: np.ndarray | None, estimates: np.ndarray) -> np.ndarray:

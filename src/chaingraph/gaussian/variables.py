@@ -10,8 +10,12 @@ from chaingraph.errors import InputError, listing, unknown
 _SYMBOL_COLUMNS = ("symbol", "genesymbol", "hgncsymbol", "mgisymbol", "genename", "gene", "label")
 
 
-def locate(columns: Mapping[str, Sequence[str]], names: Iterable[object]) -> list[tuple[str, int]]:
-    """The layer and column number of each ``layer:name``, or bare name that only one layer has."""
+def locate(
+    columns: Mapping[str, Sequence[str]],
+    names: Iterable[object],
+    annotations: Mapping[str, pd.DataFrame] = {},
+) -> list[tuple[str, int]]:
+    """The layer and column number of each ``layer:name``, or unambiguous name or symbol."""
     numbers = {layer: {name: j for j, name in enumerate(own)} for layer, own in columns.items()}
     places = []
     for name in map(str, names):
@@ -20,14 +24,20 @@ def locate(columns: Mapping[str, Sequence[str]], names: Iterable[object]) -> lis
             for layer, own in numbers.items()
             if name.startswith(f"{layer}:") and name[len(layer) + 1 :] in own
         ] or [(layer, own[name]) for layer, own in numbers.items() if name in own]
+        found = found or [
+            (layer, own[variable])
+            for layer, own in numbers.items()
+            for variable, symbol in symbols_in(annotations.get(layer, pd.DataFrame())).items()
+            if name in (symbol, f"{layer}:{symbol}")
+        ]
         if not found:
             layer, _, rest = name.partition(":")
             if layer in columns and rest:
                 raise unknown(f"variable in layer {layer!r} called", rest, columns[layer])
             raise unknown("variable", name, [name for own in columns.values() for name in own])
         if len(found) > 1:
-            spellings = (f"{layer}:{name}" for layer, _ in found)
-            raise InputError(f"Several layers have {name!r}. Write one of {listing(spellings)}.")
+            spellings = listing(f"{layer}:{columns[layer][j]}" for layer, j in found)
+            raise InputError(f"Several variables go by {name!r}. Write one of {spellings}.")
         places += found
     return places
 
@@ -59,10 +69,30 @@ def annotate(
     return table.join(pd.DataFrame(dict(zip(labels, added.values(), strict=True)), table.index))
 
 
-def symbol_column(annotation: pd.DataFrame) -> str | None:
-    """The column of an annotation table that holds gene symbols, going by its name."""
+def symbols_in(annotation: pd.DataFrame) -> dict[str, str]:
+    """Gene symbols by variable, from the column whose name says that it holds them."""
     plain = {"".join(filter(str.isalpha, str(name).lower())): name for name in annotation}
-    return next((plain[key] for key in _SYMBOL_COLUMNS if key in plain), None)
+    column = next((plain[key] for key in _SYMBOL_COLUMNS if key in plain), None)
+    return {} if column is None else annotation[column].dropna().map(str).to_dict()
+
+
+def annotate_pairs(
+    table: pd.DataFrame,
+    annotations: Mapping[str, pd.DataFrame],
+    aliases: Mapping[str, Mapping[str, Sequence[str]]],
+) -> pd.DataFrame:
+    for end in "source", "target":
+        table = annotate(table, end, f"{end}_layer", annotations, aliases, f"{end}_")
+    return table
+
+
+def symbols_of_pairs(table: pd.DataFrame) -> dict[str, str]:
+    """Gene symbols by ``layer:name``, read back from what ``annotate_pairs`` added."""
+    symbols: dict[str, str] = {}
+    for end in ("source", "target") if "source_layer" in table else ():
+        details = table.filter(regex=f"^{end}_").set_axis(table[f"{end}_layer"] + ":" + table[end])
+        symbols |= symbols_in(details.rename(columns=lambda name: name.partition("_")[2]))
+    return symbols
 
 
 def as_list(names: object) -> list[object]:

@@ -81,7 +81,7 @@ def draw_probabilities(canvas: Canvas, table: pd.DataFrame) -> None:
     margin = max(
         style.text_size(style.shortened(name, 24), style.SMALL_FONT_SIZE)[0] for name in names
     )
-    ax = canvas.axes(n * cell + margin + 95, n * cell + margin + 35)[0]
+    ax = canvas.axes(n * cell + margin + 110, n * cell + margin + 35)[0]
     colours = style.UNSIGNED.with_extremes(bad="#e9ecef")
     image = ax.imshow(values, cmap=colours, vmin=0, vmax=1, interpolation="none")
     if n <= _MOST_NAMED:

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
 from chaingraph.errors import whole
+from chaingraph.report.wording import joined
 
 _MOST_ROWS = 2_000
 
@@ -27,7 +29,7 @@ class Overview:
     @property
     def settings_given(self) -> dict[str, object]:
         return {
-            name: "a matrix" if getattr(value, "shape", ()) else value
+            name: _setting(name, value)
             for name, value in self.settings.items()
             if value is not None and not (isinstance(value, tuple | list) and len(value) == 0)
         }
@@ -71,6 +73,16 @@ def tabulate(
         for name, cells in zip(shown, columns, strict=True)
     )
     return Table(headings, tuple(zip(*columns, strict=True)), len(frame) - len(shown))
+
+
+def _setting(name: str, value: Any) -> object:
+    if getattr(value, "shape", ()):
+        return "a matrix"
+    if name == "tiers":
+        return "; then ".join(", ".join(tier) for tier in value)
+    if name in ("required_edges", "forbidden_edges"):
+        return joined([f"{source} → {target}" for source, target in value], 24)
+    return value
 
 
 def _cell(value: object, spec: str | None) -> tuple[str, float | None]:

@@ -44,11 +44,16 @@ class Network:
         return np.array([self.nodes["label"], names, layers + ":" + names])
 
     def relabelled(self, texts: Mapping[str, str]) -> Self:
-        """New labels, by any spelling; the fullest wins."""
+        """New labels, by any spelling; the fullest wins. A shared label is followed by the name."""
         labels = list(self.nodes["label"])
         for names in self.spellings if texts else ():
             labels = [texts.get(name, label) for name, label in zip(names, labels, strict=True)]
-        return replace(self, nodes=self.nodes.assign(label=pd.Series(labels, dtype=object)))
+        nodes = self.nodes.assign(label=pd.Series(labels, dtype=object))
+        shared = nodes.duplicated(["layer", "label"], keep=False) & (
+            nodes["label"] != nodes["name"]
+        )
+        nodes.loc[shared, "label"] += " (" + nodes["name"][shared] + ")"
+        return replace(self, nodes=nodes)
 
     def with_nodes(self, keep: np.ndarray) -> Self:
         """The nodes marked in ``keep``, and the edges among them."""

@@ -31,8 +31,10 @@ def cut(
             f"Give cut points between {values.min():g} and {values.max():g}."
         )
     levels = tuple(labels[code] for code in used)
+    text = f"Cut {column.name!r} into {len(levels)} levels: {listing(levels)}."
     if isinstance(bins, Integral) or len(levels) < len(labels):
-        notices.add(f"Cut {column.name!r} into {len(levels)} levels: {listing(levels)}.")
+        notices.add(text)
+    notices.keep([text])  # what was asked for needs no warning, but belongs in a report
     return codes.astype(np.int32), levels
 
 

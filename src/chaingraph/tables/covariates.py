@@ -78,7 +78,7 @@ class Coding:
         values = _numbers(column, rules)
         if gaps := int(np.isnan(values).sum()):
             notices.add(
-                f"Filled {gaps:,} missing values of covariate {column.name!r} with its mean."
+                f"Filled {counted(gaps, 'gap')} in covariate {column.name!r} with its mean."
             )
         return values, ~np.isnan(values)
 

@@ -19,6 +19,7 @@ _UNIT_NAME = re.compile(
     r"|row|obs|index|user|subj|resp)[\W_]?(?:id|name|number|num|no|nr)?|seqn|eid|pid|unnamed: 0",
     re.IGNORECASE,
 )
+_CODES = [-9999, -999, -99, -9, -8, -7, 9, 77, 88, 97, 98, 99, 997, 998, 999, 9997, 9998, 9999]
 _DATE_NAME = re.compile(r"(?<![a-z])(?:date|dob|timestamp)(?![a-z])", re.IGNORECASE)
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
@@ -40,6 +41,18 @@ def is_whole(column: pd.Series) -> bool:
 def is_measurement(column: pd.Series) -> bool:
     """Whether a column is Gaussian, where nobody has said what it is."""
     return is_numeric(column.dtype) and (not is_whole(column) or column.nunique() > FEW_VALUES)
+
+
+def likely_codes(column: pd.Series) -> list[float]:
+    """Customary codes for a gap, such as 99, that lie further off than the other values spread."""
+    if not is_whole(column):
+        return []
+    values = np.sort(column.unique().astype(float))
+    coded = np.isin(values, _CODES) | (values == 8) & (9 in values)
+    codes, rest = values[coded], values[~coded]
+    if len(rest) < 2:
+        return []
+    return codes[np.maximum(rest[0] - codes, codes - rest[-1]) >= max(np.ptp(rest), 3)].tolist()
 
 
 def is_id_name(name: str) -> bool:

@@ -1,6 +1,6 @@
 """Several tables about the same samples, as numeric arrays with their rows in one order."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,9 +56,12 @@ def column_blocks(values: np.ndarray) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, values.shape[1], step))
 
 
-def align_layers(layers: Mapping[str, Any], covariates: Any = None, *, notices: Notices) -> Layers:
+def align_layers(
+    layers: Mapping[str, Any], covariates: Any = None, *, exclude: Any = (), notices: Notices
+) -> Layers:
     """Match the tables by sample id, in sorted order, and keep the columns that can be modelled."""
     frames, extra = _indexed(layers, covariates, notices)
+    frames = _without(frames, exclude)
     ids = _union(frames).sort_values()
     aligned = []
     for name, frame in frames.items():
@@ -101,6 +104,23 @@ def align_given(
 
 def _title(name: str) -> str:
     return f"layer {name!r}"
+
+
+def _without(frames: dict[str, pd.DataFrame], exclude: Any) -> dict[str, pd.DataFrame]:
+    """Leave out each ``layer:name``, and each bare name from every layer that has it."""
+    if not isinstance(exclude, Iterable):
+        raise InputError(f"exclude must be a list of column names, not {exclude!r}.")
+    dropped: dict[str, list[str]] = {layer: [] for layer in frames}
+    for name in [exclude] if isinstance(exclude, str) else map(str, exclude):
+        own = {layer: name.removeprefix(f"{layer}:") for layer in frames}
+        if not (found := [layer for layer in frames if own[layer] in frames[layer]]):
+            raise unknown("column", name, [column for frame in frames.values() for column in frame])
+        for layer in found:
+            dropped[layer].append(own[layer])
+    return {
+        layer: frame.drop(columns=dropped[layer]) if dropped[layer] else frame
+        for layer, frame in frames.items()
+    }
 
 
 def _indexed(

@@ -65,6 +65,7 @@ def prepare_table(
         for name, column in complete.items()
     ]
     values, levels = zip(*encoded, strict=True)
+    _warn_of_codes(complete, notices)
     if counts is None:
         _warn_of_counts(complete, notices)
     return Dataset(tuple(complete), levels, values, weights)
@@ -273,6 +274,20 @@ def _encode(
             "give it as plain numbers."
         )
     return codes, levels
+
+
+def _warn_of_codes(columns: dict[str, pd.Series], notices: Notices) -> None:
+    """People who skip one question skip another, so a code taken for an answer makes edges."""
+    found = [
+        f"{name}={','.join(f'{code:g}' for code in codes)}"
+        for name, column in columns.items()
+        if (codes := kinds.likely_codes(column))
+    ]
+    if found:
+        notices.add(
+            f"These values look like codes for a missing answer, but are used as answers: "
+            f"{listing(found)}. If they are codes, pass missing_codes to read_table."
+        )
 
 
 def _warn_of_counts(columns: dict[str, pd.Series], notices: Notices) -> None:

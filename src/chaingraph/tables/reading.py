@@ -81,6 +81,7 @@ def read_table(
         frame = as_frame(source)
         attrs, notices = frame.attrs, Notices(frame.attrs.get("notices", ()))
         frame = clean(frame, rules, notices, _codes(missing_codes, frame))
+    notices.keep(_declared(missing_codes))
     frame.attrs = {**attrs, "rules": asdict(rules)}
     frame = _indexed(frame, id_column, notices)
     if transpose:
@@ -130,6 +131,16 @@ def _codes(missing_codes: Any, frame: pd.DataFrame) -> dict[str, tuple[str, ...]
         return dict(zip(names, map(_texts, missing_codes.values()), strict=True))
     texts = _texts(missing_codes)
     return dict.fromkeys(frame.columns, texts) if texts else {}
+
+
+def _declared(missing_codes: Any) -> list[str]:
+    """The user's codes need no warning, but belong in a report."""
+    given = missing_codes if isinstance(missing_codes, Mapping) else {None: missing_codes}
+    return [
+        f"Took {listing(texts)} as missing in {'every column' if name is None else repr(name)}."
+        for name, codes in given.items()
+        if (texts := _texts(codes))
+    ]
 
 
 def _applicable(layout: dict[str, Any], kind: str) -> dict[str, Any]:

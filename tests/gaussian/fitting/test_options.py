@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import chaingraph as cg
@@ -86,3 +87,12 @@ def test_a_penalty_for_edges_that_a_layer_cannot_have_draws_a_notice():
     assert [text for text in modelled.notices if "not used" in text] == [
         "alpha_directed is not used for layer 'x', which has no parents."
     ]
+
+
+def test_excluded_columns_are_as_if_absent_however_the_table_lies():
+    layers = {name: table.rename(index="s{}".format) for name, table in draw().items()}
+    clean = layers | {"x": layers["x"].drop(columns="x1"), "y": layers["y"].drop(columns="y2")}
+    model = cg.GaussianChainGraph(exclude=["x1", "y:y2"]).fit(layers | {"y": layers["y"].T})
+    pd.testing.assert_frame_equal(model.edges(), cg.GaussianChainGraph().fit(clean).edges())
+    with pytest.raises(cg.InputError, match="no column 'x:y2'"):
+        cg.GaussianChainGraph(exclude=["x:y2"]).fit(layers)

@@ -47,7 +47,7 @@ def prepare(
 ) -> Prepared:
     """``settings`` are the parameters of a ``GaussianChainGraph``."""
     _check(settings)
-    aligned = align_layers(tables, covariates, notices=notices)
+    aligned = align_layers(tables, covariates, exclude=settings["exclude"], notices=notices)
     layers = {layer.name: layer for layer in aligned.layers}
     parents = _parents(layers, settings, notices)
     n_samples = {name: int(layer.present.sum()) for name, layer in layers.items()}

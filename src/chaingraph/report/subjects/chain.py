@@ -8,7 +8,7 @@ import pandas as pd
 
 from chaingraph.errors import InputError, counted, unknown
 from chaingraph.gaussian.chain import GaussianChainGraph
-from chaingraph.gaussian.variables import symbol_column
+from chaingraph.gaussian.variables import symbols_in
 from chaingraph.report import heatmaps, modules, wording
 from chaingraph.report.canvas import Canvas, Chart, svg
 from chaingraph.report.charts import draw_paths
@@ -29,9 +29,8 @@ def symbols(model: GaussianChainGraph, column: str | None = None) -> dict[str, s
         raise unknown("annotation column", column, offered)
     texts: dict[str, str] = {}
     for layer, table in model.annotations_.items():
-        chosen = column or symbol_column(table)
-        if chosen in table:
-            texts |= {f"{layer}:{name}": str(text) for name, text in table[chosen].dropna().items()}
+        own = symbols_in(table) if column is None else table.get(column, pd.Series()).dropna()
+        texts |= {f"{layer}:{name}": str(text) for name, text in own.items()}
     return texts
 
 

@@ -148,7 +148,7 @@ class SearchSubject(Subject):
     def sections(self) -> list[Section]:
         loss = (
             "The edges of the best class. The score loss is how far the score falls without the "
-            "edge; above 3 is a Bayes factor above 20."
+            "edge, the rest of the graph held fixed; above 3 is a Bayes factor above 20."
         )
         if self.is_small or self.network.edges.empty:
             sections = [self._classes(), *self.edge_sections(loss)]

@@ -7,6 +7,7 @@ import pandas as pd
 
 from chaingraph.analysis.resampling import STABLE, Stability
 from chaingraph.errors import counted
+from chaingraph.gaussian.variables import symbols_of_pairs
 from chaingraph.report import wording
 from chaingraph.report.canvas import Canvas, Chart, svg
 from chaingraph.report.charts import MOST_STRENGTHS, draw_strengths
@@ -45,15 +46,16 @@ class StabilitySubject(Subject):
         else:
             for layer, _, name in (node.partition(":") for node in self.result.nodes):
                 columns.setdefault(layer, []).append(name)
-        network = layered_network(columns, edges, "strength")
-        further = edges.select_dtypes("number").drop(columns="strength")
+        network = layered_network(columns, edges, "strength").relabelled(symbols_of_pairs(edges))
+        further = edges.filter(["direction", "false_edges"])
         return replace(network, edges=network.edges.join(further), least=STABLE)
 
     def charts(self) -> dict[str, Chart]:
         return super().charts() | {"strengths": self._draw_strengths}
 
     def _draw_strengths(self, canvas: Canvas) -> None:
-        edges = self.network.edges.nlargest(MOST_STRENGTHS, "weight")
+        edges = self.network.edges[self.network.turns < MOST_STRENGTHS]
+        edges = edges.sort_values("weight", ascending=False, kind="stable")
         labels = self.network.nodes["label"].to_numpy()
         table = {
             "source": labels[edges["source"]],
