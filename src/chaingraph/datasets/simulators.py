@@ -1,8 +1,6 @@
 """The two simulations of McCarter and Kim (2014), section 5.1: markers, genes and traits.
 
-The paper leaves some things open, and these are the choices made here. Markers are 0, 1 or 2 with
-equal chances. A community grows by preferential attachment, two edges a node, and three edges join
-it to the next. The Laplacian's diagonal gains 0.3. Regression coefficients lie in [0.8, 1.2].
+docs/chain-study.md lists the choices made where the paper is silent.
 """
 
 from collections.abc import Sequence
