@@ -61,9 +61,15 @@ def test_stability_selection_keeps_true_edges_and_few_false_ones():
         assert len(found - wanted) <= own.false_edges.max()
 
 
-def test_edges_that_only_make_up_for_shrinkage_are_not_stable():
-    chain = cg.datasets.simulate_chain(sizes=(150, 36, 16), n_samples=500, random_state=7)
-    found, true = cg.stability(chain.layers, n_resamples=12).edges(min_strength=0.6), chain.edges()
+@pytest.mark.parametrize(
+    ("truth", "layer_model", "sizes"),
+    [("cggm", "cggm", (150, 36, 16)), ("regression", "mrce", (40, 18, 8))],
+)
+def test_the_stable_edges_of_a_simulation_are_its_true_ones(truth, layer_model, sizes):
+    chain = cg.datasets.simulate_chain(truth, sizes=sizes, n_samples=500, random_state=7)
+    model = cg.GaussianChainGraph(layer_model=layer_model)
+    found = cg.stability(chain.layers, model=model, n_resamples=12).edges(min_strength=0.6)
+    true = chain.edges()
     assert len(found.merge(true)) > 0.9 * max(len(found), len(true))
 
 

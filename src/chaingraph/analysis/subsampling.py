@@ -15,8 +15,11 @@ from chaingraph.gaussian.annotation import match_annotations
 from chaingraph.gaussian.chain import GaussianChainGraph
 from chaingraph.gaussian.fitting import subsamples
 from chaingraph.gaussian.fitting.data import KINDS, ChainData
+from chaingraph.gaussian.fitting.layer import edge_keys
 from chaingraph.gaussian.fitting.pool import cores, over_resamples
 from chaingraph.gaussian.fitting.prepare import prepare
+from chaingraph.gaussian.selection.common import open_layers
+from chaingraph.gaussian.selection.ebic import select_by_ebic
 from chaingraph.gaussian.solver.problem import Penalty
 from chaingraph.gaussian.variables import annotate_pairs
 
@@ -73,6 +76,11 @@ def _path(data: ChainData, name: str) -> list[Penalty]:
 
 
 def _fit_half(data: ChainData, rows: np.ndarray) -> subsamples.Selected:
+    if data.regression and open_layers(data):
+        # On a fixed path, MRCE can keep B at zero and take strong effects for a network.
+        fits = select_by_ebic(data.take(rows)).estimate.solutions
+        edges = {name: [{k: edge_keys(fit, k) for k in KINDS}] for name, fit in fits.items()}
+        return subsamples.Selected(edges, all(fit.converged for fit in fits.values()))
     paths = {name: _path(data, name) for name in data.plans}
     lightest = {name: path[-1] for name, path in paths.items()}
     return subsamples.edges_along(data, rows, lightest, paths, subsamples.confirmed_edges)

@@ -44,7 +44,7 @@ BOOTSTRAP_MEANING = (
 )
 
 SUBSAMPLING_MEANING = (
-    "Each half of the samples is fitted at four penalties, and an edge counts at its best one. "
+    "Where each half is fitted at several penalties, an edge counts at its best one. "
     "False edges is a bound on the expected number of false ones, among the edges of that kind "
     "into that layer that are at least as strong. Arrows follow the order of the layers."
 )

@@ -102,3 +102,10 @@ def test_edges_that_chance_would_give_draw_a_warning():
     few = fit(noise(20, x=200, y=40))
     assert few.summary_["y"].n_directed > 0 and said(few, "strong enough by chance")
     assert not said(fit(draw(sizes=(20, 8))), "by chance")
+
+
+def test_strong_effects_do_not_hide_the_network_among_the_residuals():
+    chain = cg.datasets.simulate_chain("regression", sizes=(100, 36, 16), n_samples=400)
+    found = cg.GaussianChainGraph(layer_model="mrce").fit(chain.layers).edges()
+    found, true = (edges.query("kind == 'undirected'") for edges in (found, chain.edges()))
+    assert len(found.merge(true)) > 0.9 * max(len(found), len(true))

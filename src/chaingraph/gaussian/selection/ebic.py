@@ -38,12 +38,14 @@ from chaingraph.gaussian.fitting.layer import (
 )
 from chaingraph.gaussian.fitting.pool import over_layers
 from chaingraph.gaussian.selection import common
+from chaingraph.gaussian.solver.inverse import invert
 from chaingraph.gaussian.solver.problem import Penalty, Solution
 
 _THRESHOLDS = 0.8 ** np.arange(-8, 26)  # from 6 down to 0.004
 _FIRST_THRESHOLD = 0.2
 _PATIENCE = 2
 _LIGHTER, _MOST_ROUNDS = 0.6, 4
+_FAR_TOO_HEAVY = 0.3
 _MANY_BY_CHANCE = 1 / 3
 
 Point = tuple[int, int]
@@ -121,13 +123,26 @@ def _choose(
                 best = search.descend()
             assert best is not None
             choice = search.choice(best, penalty)
-            if not choice.exhausted:
+            factors = [_LIGHTER if kind in choice.exhausted else 1 for kind in KINDS]
+            if "undirected" in problem.plan.open_kinds and problem.plan.n_inputs:
+                fitting = penalties[name].undirected * _unexplained(choice.fit.solution)
+                if fitting < _FAR_TOO_HEAVY * penalty.undirected:
+                    factors[1] = fitting / penalty.undirected
+            if min(factors) == 1:
                 break
-            penalty = rescaled(penalty, *(_LIGHTER if k in choice.exhausted else 1 for k in KINDS))
+            penalty = rescaled(penalty, *factors)
         return choice
 
     with progress.step("Choosing edges by EBIC", len(names)) as advance:
         return over_layers(choose, names, advance)
+
+
+def _unexplained(refit: Solution) -> float:
+    """The median share of variance that the parents leave.
+
+    The undirected penalty is a threshold on what is left of the covariances, so it must shrink too.
+    """
+    return float(np.median(invert(refit.precision)[0].diagonal()))
 
 
 class _Candidates:
