@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from scipy.linalg import helmert, null_space
 
+import chaingraph as cg
 from benchmarks.chain_accuracy import f1_scores, simulated
 from tests.gaussian.small_chains import assert_same_edges, draw, fit, said, weights
 
