@@ -126,6 +126,18 @@ def test_names_stay_text_in_a_chain_graph(open_report, awkward_chain, awkward_na
     expect(page.locator("b")).to_have_text("</script><b>")  # the tooltip's heading
 
 
+def test_a_shared_label_is_followed_by_the_name_once(open_report, tmp_path):
+    symbols = pd.DataFrame({"name": ["ldl", "cholesterol"], "symbol": "Lipid"})
+    page = open_report(cg.GaussianChainGraph().fit(cg.datasets.diabetes(), annotations=symbols))
+    page.fill("#search", "ldl")
+    expect(page.locator("#edges")).to_contain_text("Lipid (ldl)")
+    expect(page.locator("#edges")).not_to_contain_text("(ldl) (ldl)")
+    small = cg.write_report(
+        cg.Graph.parse("a -> b"), tmp_path / "a.html", label={"a": "x", "b": "x"}
+    )
+    assert "<td>x (a)</td>" in small.read_text(encoding="utf-8")
+
+
 def test_a_large_network_starts_from_modules(open_report):
     rng = np.random.default_rng(0)
     markers = pd.DataFrame(rng.normal(size=(150, 40))).add_prefix("m")

@@ -2,6 +2,7 @@
 "use strict";
 
 const element = (id) => document.getElementById(id);
+const showsName = ({ label, name }) => label === name || label.endsWith(` (${name})`);
 const columnsOf = (rows, names) => Object.fromEntries(names.map((name) => [name, rows.map((row) => row[name] ?? "")]));
 
 class Explorer {
@@ -24,7 +25,7 @@ class Explorer {
     const number = (value) => ({ value, text: value === null ? "" : value.toFixed(3) });
     const end = (key) => [
       ...(layers.length > 1 ? [[`${key} layer`, (edge) => ({ text: layers[edge[key].layer] })]] : []),
-      [key, ({ [key]: node }) => ({ text: node.label === node.name ? node.name : `${node.label} (${node.name})` })],
+      [key, ({ [key]: node }) => ({ text: showsName(node) ? node.label : `${node.label} (${node.name})` })],
     ];
     const texts = [...end("source"), ...end("target"), ["kind", (edge) => ({ text: edge.arrow ? "directed" : "undirected" })]];
     const numbers = this.measured.map((name) => [
@@ -159,7 +160,7 @@ class Explorer {
     const [fill, outline] = this.colours.layers[node.tint % this.colours.layers.length];
     const central = this.view.centre?.has(node) && this.view.centre.size < this.view.nodes.length;
     const isModule = node.size !== undefined;
-    const context = isModule ? [] : [node.label === node.name ? "" : node.name, this.network.home(node)];
+    const context = isModule ? [] : [showsName(node) ? "" : node.name, this.network.home(node)];
     return {
       ...this.toData({ x, y }), width, height,
       fill: boxed ? fill : outline,

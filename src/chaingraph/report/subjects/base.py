@@ -96,7 +96,7 @@ class Subject(ABC):
     def edge_sections(self, text: str = "") -> list[Section]:
         edges, nodes = self.edges(), self.network.nodes
         shown = {
-            name: name if name.endswith(label) else f"{label} ({name})"
+            name: name if name.endswith(label) else f"{label.removesuffix(f' ({name})')} ({name})"
             for name, label in zip(nodes["name"], nodes["label"], strict=True)
         }
         edges = edges.assign(source=edges["source"].map(shown), target=edges["target"].map(shown))
