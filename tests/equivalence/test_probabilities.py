@@ -8,6 +8,7 @@ from scipy.special import softmax
 import chaingraph as cg
 from benchmarks.workloads import dag_problem
 from chaingraph.equivalence import mc3
+from chaingraph.equivalence.heuristic.workspace import moments_of
 from chaingraph.equivalence.options import Options
 from chaingraph.equivalence.probabilities import are_cheap
 from chaingraph.errors import Notices
@@ -125,5 +126,6 @@ def test_the_sampler_scores_every_set_as_exact_search_does(score, discrete):
     scorer = make_score(prepare_table(table, bins=bins, notices=Notices()), score=score)
     for mask, expected in enumerate(scorer.of_all_sets()):
         members = np.flatnonzero(mask >> np.arange(5) & 1)
-        found = mc3._log_det_score(mc3._terms(scorer), members, len(members), np.empty(64, int))
+        row, work = np.r_[len(members), members], np.zeros(1, int)
+        found = mc3._log_det_score(moments_of(scorer, 4), scorer.node_constant, row, work)
         assert found == pytest.approx(expected)

@@ -9,19 +9,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from chaingraph import progress
+from chaingraph.equivalence.heuristic import gaussian
+from chaingraph.equivalence.heuristic.compiled import helper, kernel
+from chaingraph.equivalence.heuristic.gaussian import Moments
+from chaingraph.equivalence.heuristic.workspace import moments_of
 from chaingraph.equivalence.problem import Problem
 from chaingraph.graph.dags import Dag
-from chaingraph.scores.base import SetScore
 from chaingraph.scores.logdet import SINGULAR, LogDetScore
 
 CHAINS = 4
 
 _BLOCK = 100_000
 _SLOTS = 1 << 22
-_MOST_COLUMNS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,10 @@ class _SetValues:
     def __init__(self, problem: Problem, rng: np.random.Generator) -> None:
         self._score = problem.score
         self.size = np.zeros(1, np.int64)
-        self.terms = _terms(problem.score)
+        self.moments, self.constants = None, np.empty(0)
+        if isinstance(problem.score, LogDetScore):
+            self.moments = moments_of(problem.score, problem.constraints.max_parents)
+            self.constants = problem.score.node_constant
         self.codes = rng.integers(1, 2**63, len(problem.names))
         self.keys = np.full(_SLOTS, -1)
         self.values = np.empty(_SLOTS)
@@ -85,14 +89,6 @@ class _SetValues:
 
     def add(self, members: Sequence[int]) -> None:
         _store(self.keys, self.values, self.size, self.key(members), self._score.of_set(members))
-
-
-def _terms(score: SetScore) -> tuple[np.ndarray, ...]:
-    """The arrays of a log-determinant score with room for a factor; empty for any other score."""
-    if not isinstance(score, LogDetScore):
-        return np.empty((0, 0)), np.empty(0, np.int64), *np.empty((3, 0)), np.empty((0, 0))
-    arrays = score.matrix, score.starts, score.slope, score.offset, score.node_constant
-    return *map(np.ascontiguousarray, arrays), np.empty((_MOST_COLUMNS, _MOST_COLUMNS))
 
 
 class _Chain:
@@ -110,7 +106,7 @@ class _Chain:
         """Take the steps, and return the share of them in which each edge was present."""
         presence = np.zeros(self._graph.shape)
         constraints, values = self._constraints, self._values
-        wanted, scratch = np.empty((2, max(len(self._graph), _MOST_COLUMNS)), np.int64)
+        wanted, scratch, seen = np.empty((3, len(self._graph) + 1), np.int64)
         for done in range(0, steps, _BLOCK):
             draws = rng.random((min(_BLOCK, steps - done), 3))
             presence += len(draws) * self._graph
@@ -120,16 +116,16 @@ class _Chain:
                     step, draws, self._graph, self._families, self._local, presence,
                     self.best, self._shortfall,
                     constraints.required, constraints.forbidden, constraints.max_parents,
-                    values.codes, values.keys, values.values, values.size, values.terms,
-                    wanted, scratch,
+                    values.codes, values.keys, values.values, values.size,
+                    values.moments, values.constants, wanted, scratch, seen,
                 )  # fmt: skip
                 if size >= 0:
-                    values.add(wanted[:size].tolist())
+                    values.add(wanted[1 : size + 1].tolist())
             advance(len(draws))
         return presence / steps
 
 
-@njit(cache=True, nogil=True)
+@helper
 def _slot(keys: np.ndarray, key: int) -> int:
     slot = key & (len(keys) - 1)
     while keys[slot] != key and keys[slot] != -1:
@@ -137,7 +133,7 @@ def _slot(keys: np.ndarray, key: int) -> int:
     return slot
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _store(keys: np.ndarray, values: np.ndarray, size: np.ndarray, key: int, value: float) -> None:
     if size[0] > len(keys) // 2:
         keys[:], size[0] = -1, 0
@@ -146,35 +142,25 @@ def _store(keys: np.ndarray, values: np.ndarray, size: np.ndarray, key: int, val
     size[0] += 1
 
 
-@njit(cache=True, nogil=True)
-def _log_det_score(terms: tuple, members: np.ndarray, count: int, columns: np.ndarray) -> float:
-    """h of the first ``count`` members; NaN leaves a large or singular set to ``LogDetScore``."""
-    matrix, starts, slope, offset, node_constant, factor = terms
-    d, logdet, constants = 0, 0.0, 0.0
-    for t in range(count):
-        constants += node_constant[members[t]]
-        for column in range(starts[members[t]], starts[members[t] + 1]):
-            if d == len(factor):
-                return np.nan
-            columns[d] = column
-            for i in range(d + 1):
-                rest = matrix[column, columns[i]]
-                for j in range(i):
-                    rest -= factor[d, j] * factor[i, j]
-                if i < d:
-                    factor[d, i] = rest / factor[i, i]
-                elif rest < SINGULAR:
-                    return np.nan
-                else:
-                    factor[d, d], logdet = np.sqrt(rest), logdet + np.log(rest)
-            d += 1
-    return slope[d] * logdet + offset[d] + constants if count else 0.0
+@helper
+def _log_det_score(
+    moments: Moments | None, constants: np.ndarray, members: np.ndarray, work: np.ndarray
+) -> float:
+    """h of a row of variables; -inf leaves a singular set, or any other score, to Python."""
+    if moments is None:
+        return -np.inf
+    value = gaussian.of_set(moments, members, SINGULAR, work)
+    for i in range(1, members[0] + 1):
+        value += constants[members[i]]
+    return value
 
 
-@njit(cache=True, nogil=True)
-def _reaches(graph: np.ndarray, source: int, target: int, skip: int, queue: np.ndarray) -> bool:
+@helper
+def _reaches(
+    graph: np.ndarray, source: int, target: int, skip: int, queue: np.ndarray, seen: np.ndarray
+) -> bool:
     """Whether a directed path leads from source to target, not starting with source -> skip."""
-    seen = np.zeros(len(graph), np.bool_)
+    seen[:] = False
     queue[0], size = source, 1
     while size:
         size -= 1
@@ -189,7 +175,7 @@ def _reaches(graph: np.ndarray, source: int, target: int, skip: int, queue: np.n
     return False
 
 
-@njit(cache=True, nogil=True)
+@helper
 def _members(graph: np.ndarray, child: int, a: int, b: int, c: int, wanted: np.ndarray) -> int:
     """List the parents of child, with a, b and c each moved in or out."""
     size = 0
@@ -200,7 +186,7 @@ def _members(graph: np.ndarray, child: int, a: int, b: int, c: int, wanted: np.n
     return size
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _walk(
     first: int,
     draws: np.ndarray,
@@ -217,13 +203,16 @@ def _walk(
     keys: np.ndarray,
     values: np.ndarray,
     stored: np.ndarray,
-    terms: tuple,
+    moments: Moments | None,
+    constants: np.ndarray,
     wanted: np.ndarray,
     queue: np.ndarray,
+    seen: np.ndarray,
 ) -> tuple[int, int]:
-    """Step until the draws end, or h of the first ``size`` of ``wanted`` is needed.
+    """Step until the draws end, or h of the row ``wanted`` is needed.
 
-    Returns the next step and that size, or -1. ``families`` holds each parent set's hash and size.
+    Returns the next step and the row's size, or -1. ``families`` holds the hash and the size of
+    each parent set.
     """
     n = len(graph)
     for step in range(first, len(draws)):
@@ -250,9 +239,9 @@ def _walk(
             below, above = _slot(keys, key), _slot(keys, key ^ codes[child])
             while keys[below] < 0 or keys[above] < 0:
                 own = child if keys[above] < 0 else -1
-                size = _members(graph, child, moved, w, own, wanted)
-                value = _log_det_score(terms, wanted, size, queue) if len(terms[0]) else np.nan
-                if np.isnan(value):
+                wanted[0] = size = _members(graph, child, moved, w, own, wanted[1:])
+                value = _log_det_score(moments, constants, wanted, queue)
+                if value == -np.inf:
                     return step, size
                 _store(keys, values, stored, key ^ (codes[own] if own >= 0 else 0), value)
                 below, above = _slot(keys, key), _slot(keys, key ^ codes[child])
@@ -262,9 +251,9 @@ def _walk(
             gain += local_u - local[child]
         if not (gain >= 0 or draws[step, 2] < np.exp(gain)):
             continue
-        if reverse and _reaches(graph, u, v, v, queue):
+        if reverse and _reaches(graph, u, v, v, queue, seen):
             continue
-        if not present and _reaches(graph, v, u, v, queue):
+        if not present and _reaches(graph, v, u, v, queue, seen):
             continue
 
         for side in range(1 + (not simple)):

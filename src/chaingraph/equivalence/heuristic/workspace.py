@@ -25,7 +25,7 @@ def new_families(problem: Problem) -> Families:
         moments, tallies, scale = None, _tallies(score, tags[0], 4 * slots), score.n_samples
     else:
         assert isinstance(score, LogDetScore)
-        moments, tallies = _moments(score, problem.constraints.max_parents), None
+        moments, tallies = moments_of(score, problem.constraints.max_parents), None
         scale = np.abs(score.slope).max()
     return Families(
         moments=moments,
@@ -41,7 +41,7 @@ def new_families(problem: Problem) -> Families:
     )
 
 
-def _moments(score: LogDetScore, max_parents: int) -> Moments:
+def moments_of(score: LogDetScore, max_parents: int) -> Moments:
     widths, columns = np.diff(score.starts), len(score.matrix)
     largest = int(min((max_parents + 2) * widths.max(initial=0), columns))
     return Moments(
