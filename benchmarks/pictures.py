@@ -35,10 +35,9 @@ def fit_mice(data):
     layers, probes = {layer: read(name) for layer, name in files.items()}, read("probes.csv")
     names = probes.reset_index()
     controls = names["probe"][names["Symbol"].str.startswith("NegCont", na=False)]
-    layers["genes"] = layers["genes"].drop(columns=controls)
-    return cg.GaussianChainGraph(transform={"traits": "rank-normal"}).fit(
-        layers, covariates=read("covariates.csv").filter(["id", "Sex"]), annotations=probes
-    )
+    return cg.GaussianChainGraph(
+        transform={"traits": "rank-normal"}, exclude=controls.tolist()
+    ).fit(layers, covariates=read("covariates.csv").filter(["id", "Sex"]), annotations=probes)
 
 
 def draw(result, model):

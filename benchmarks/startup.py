@@ -3,6 +3,7 @@
 import os
 import sys
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 import chaingraph as cg
@@ -12,8 +13,8 @@ PROGRAM = Path(sys.executable).with_name("chaingraph")
 
 
 def row(title: str, arguments: list, repeats: int) -> list[str]:
-    seconds = sorted(run_measured([PROGRAM, *arguments])[1] for _ in range(repeats))
-    return [title, f"{seconds[repeats // 2]:.2f}"]
+    seconds = median(run_measured([PROGRAM, *arguments])[1] for _ in range(repeats))
+    return [title, f"{seconds:.2f}"]
 
 
 def main() -> None:

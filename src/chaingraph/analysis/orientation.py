@@ -27,7 +27,7 @@ from chaingraph.tables.prepare import prepare_table
 
 _LINKED = 0.7  # the correlation from which two markers count as one locus
 _COPIED = 1 - 1e-9
-_STEPS = 4_000_000  # chains on a large module stay in separate modes, however long they run
+_STEPS = 4_000_000  # chains on a large module stay in separate modes, so more steps gain little
 
 Variable = tuple[str, str]
 

@@ -15,7 +15,6 @@ from chaingraph.gaussian.annotation import match_annotations
 from chaingraph.gaussian.chain import GaussianChainGraph
 from chaingraph.gaussian.fitting import subsamples
 from chaingraph.gaussian.fitting.data import KINDS, ChainData
-from chaingraph.gaussian.fitting.layer import edge_keys
 from chaingraph.gaussian.fitting.pool import cores, over_resamples
 from chaingraph.gaussian.fitting.prepare import prepare
 from chaingraph.gaussian.selection.common import open_layers
@@ -70,7 +69,6 @@ def _path(data: ChainData, name: str) -> list[Penalty]:
     """
     plan, n = data.plans[name], data.n_effective(name)
     directed, undirected = (-ndtri(0.5 / max(plan.possible(kind), 20)) / sqrt(n) for kind in KINDS)
-    directed *= data.directed_scale
     factors = _PATH if plan.open_kinds else [1.0]
     return [plan.penalty(directed * factor, undirected * factor) for factor in factors]
 
@@ -79,11 +77,11 @@ def _fit_half(data: ChainData, rows: np.ndarray) -> subsamples.Selected:
     if data.regression and open_layers(data):
         # On a fixed path, MRCE can keep B at zero and take strong effects for a network.
         fits = select_by_ebic(data.take(rows)).estimate.solutions
-        edges = {name: [{k: edge_keys(fit, k) for k in KINDS}] for name, fit in fits.items()}
+        edges = {name: [subsamples.all_edges(fit)] for name, fit in fits.items()}
         return subsamples.Selected(edges, all(fit.converged for fit in fits.values()))
     paths = {name: _path(data, name) for name in data.plans}
     lightest = {name: path[-1] for name, path in paths.items()}
-    return subsamples.edges_along(data, rows, lightest, paths, subsamples.confirmed_edges)
+    return subsamples.edges_along(data, rows, lightest, paths, confirm=True)
 
 
 def _tally(data: ChainData, name: str, kind: str, found: list[list[np.ndarray]]) -> pd.DataFrame:

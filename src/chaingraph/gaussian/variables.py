@@ -17,6 +17,7 @@ def locate(
 ) -> list[tuple[str, int]]:
     """The layer and column number of each ``layer:name``, or unambiguous name or symbol."""
     numbers = {layer: {name: j for j, name in enumerate(own)} for layer, own in columns.items()}
+    symbols = {layer: symbols_in(table) for layer, table in annotations.items()}
     places = []
     for name in map(str, names):
         found = [
@@ -27,7 +28,7 @@ def locate(
         found = found or [
             (layer, own[variable])
             for layer, own in numbers.items()
-            for variable, symbol in symbols_in(annotations.get(layer, pd.DataFrame())).items()
+            for variable, symbol in symbols.get(layer, {}).items()
             if name in (symbol, f"{layer}:{symbol}")
         ]
         if not found:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -63,8 +64,7 @@ class LayerProblem:
     """
 
     def __init__(self, data: ChainData, name: str, filled: Mapping[str, np.ndarray]) -> None:
-        self._data, self._name = data, name
-        self.plan, self.n_effective = data.plans[name], data.n_effective(name)
+        self._data, self._name, self.plan = data, name, data.plans[name]
         rows, parents = np.flatnonzero(data.serves[name]), self.plan.parents
         blocks = {
             member: filled[member]
@@ -93,6 +93,10 @@ class LayerProblem:
         inputs = view(parents)
         self.problem = Problem(inputs, outputs.columns(), len(rows))
         self._inputs, self._outputs = Centring.of(inputs), Centring.of(outputs)
+
+    @cached_property
+    def n_effective(self) -> int:
+        return self._data.n_effective(self._name)
 
     def solve(self, target: Target, start: Solution | None, tol: float) -> Solution:
         solver = mrce_solver if self._data.regression and self.problem.n_inputs else ascent

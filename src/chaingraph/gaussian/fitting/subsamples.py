@@ -75,30 +75,32 @@ def edges_along(
     rows: np.ndarray,
     penalties: Mapping[str, Penalty],
     paths: Mapping[str, Sequence[Penalty]],
-    choose: Callable[[LayerProblem, Solution], Keys],
+    *,
+    confirm: bool = False,
 ) -> Selected:
     """What one subsample selects along each layer's path. EM runs at ``penalties``."""
     part = data.take(rows)
 
     def finish(problem: LayerProblem, solution: Solution) -> tuple[Keys, bool]:
-        return choose(problem, solution), solution.converged
+        keys = _confirmed_edges(problem, solution) if confirm else all_edges(solution)
+        return keys, solution.converged
 
     found = along_paths(part, rough_estimate(part, penalties), paths, finish)
     edges = {name: [keys for keys, _ in path] for name, path in found.items()}
     return Selected(edges, all(converged for path in found.values() for _, converged in path))
 
 
-def all_edges(problem: LayerProblem, solution: Solution) -> Keys:
+def all_edges(solution: Solution) -> Keys:
     return {kind: edge_keys(solution, kind) for kind in KINDS}
 
 
-def confirmed_edges(problem: LayerProblem, solution: Solution) -> Keys:
+def _confirmed_edges(problem: LayerProblem, solution: Solution) -> Keys:
     """The edges whose weight in an unpenalised refit is over one standard error.
 
     A penalised fit makes up for shrinking the strong edges with weak false ones, the same in every
     subsample. The refit takes away their reason. A kind whose penalty was given keeps every edge.
     """
-    keys = all_edges(problem, solution)
+    keys = all_edges(solution)
     if problem.plan.open_kinds:
         sizes = problem.sizes(problem.solve(Support(solution, RIDGE), solution, ROUGH_TOL))
         for kind in problem.plan.open_kinds:

@@ -117,9 +117,9 @@ def _choose(
         light = earlier[name].light if name in earlier else current.solutions.get(name)
         for _ in range(_MOST_ROUNDS):
             light = problem.solve(penalty, light, data.tol)
-            search = _Search(data, name, problem, light, 0.0)
+            search = _Search(name, problem, light, 0.0)
             if (best := search.descend()) is None:
-                search = _Search(data, name, problem, light, RIDGE)
+                search = _Search(name, problem, light, RIDGE)
                 best = search.descend()
             assert best is not None
             choice = search.choice(best, penalty)
@@ -165,10 +165,8 @@ class _Candidates:
 class _Search:
     """Descend on the lattice of threshold pairs, one kind at a time."""
 
-    def __init__(
-        self, data: ChainData, name: str, problem: LayerProblem, light: Solution, ridge: float
-    ) -> None:
-        self._name, self._plan, self._n = name, data.plans[name], data.n_effective(name)
+    def __init__(self, name: str, problem: LayerProblem, light: Solution, ridge: float) -> None:
+        self._name, self._plan, self._n = name, problem.plan, problem.n_effective
         self._problem, self._light, self._ridge = problem, light, ridge
         self._kinds = [
             _Candidates(sizes, kind in self._plan.open_kinds)

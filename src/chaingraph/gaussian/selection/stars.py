@@ -30,9 +30,7 @@ def select_by_stars(data: ChainData, rng: np.random.Generator) -> common.Selecti
     share = min(0.8, 10 / min(data.n_observed(name) for name in names) ** 0.5)
     paths = {name: _path(data, name, light[name]) for name in names}
     draws = [subsamples.subsample(data, share, rng) for _ in range(_SUBSAMPLES)]
-    task = partial(
-        subsamples.edges_along, penalties=light, paths=paths, choose=subsamples.all_edges
-    )
+    task = partial(subsamples.edges_along, penalties=light, paths=paths)
     found = over_resamples(task, data, draws, "Fitting subsamples")
     penalties, tables, densest = dict(light), {}, {}
     for name, path in paths.items():
