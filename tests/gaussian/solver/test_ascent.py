@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 from scipy import sparse, stats
 
 from benchmarks import workloads
-from chaingraph.gaussian.solver import kernels
 from chaingraph.gaussian.solver.ascent import refit, solve
 from chaingraph.gaussian.solver.columns.inputs import Inputs
+from chaingraph.gaussian.solver.kernels.heaps import keep_largest
+from chaingraph.gaussian.solver.kernels.sweeps import sweep
 from chaingraph.gaussian.solver.problem import Penalty, Problem, Solution
 from tests.oracles.conditional_gaussian import by_cvxpy, random_layers, standardised, violation
 
@@ -178,8 +179,9 @@ def test_hard_cases_are_certified(name, alpha, least_degree):
     assert violation(X, Y, precision, direct, alpha, alpha) <= 1e-4
     assert np.linalg.eigvalsh(precision)[0] > 0
     assert np.count_nonzero(np.c_[precision, direct], axis=1).max() > least_degree
-    # A second signature would be a second compilation, of several seconds.
-    assert len(kernels.sweep.signatures) == len(kernels.keep_largest.signatures) == 1
+    # Each signature is a compilation of several seconds, so there is one for each precision.
+    precisions = [signature[1][0].dtype for signature in sweep.signatures]
+    assert len(precisions) == len(set(precisions)) and len(keep_largest.signatures) == 1
 
 
 @pytest.mark.parametrize(

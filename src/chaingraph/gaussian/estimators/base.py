@@ -95,7 +95,9 @@ class LayerEstimator(Displayed):
             warnings.warn(text, ConvergenceWarning, stacklevel=3)
             said.keep([text])
         view, self._notices = problem.inputs, tuple(said)
-        inputs = Given("inputs", self._features()[: view.n_columns], view.means, view.scales)
+        inputs = Given(
+            "inputs", self._features() if view.n_columns else (), view.means, view.scales
+        )
         self._network = Network((inputs, blank.solved(solution, view, offsets)))
         self.__dict__.pop("precision_", None)
         self._certify(solution.kkt, solution.converged, solution.n_iter, RETURNED)

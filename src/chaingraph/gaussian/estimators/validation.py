@@ -22,7 +22,7 @@ def names(table: object, count: int) -> np.ndarray:
     """A table's column labels, or the positions of an array's columns."""
     if isinstance(table, pd.Series):
         table = table.to_frame()
-    return pd.Index(getattr(table, "columns", range(count))).to_numpy()
+    return pd.Index(table.columns).to_numpy() if hasattr(table, "columns") else np.arange(count)
 
 
 def features(estimator: BaseEstimator, X: object, *, fitting: bool) -> np.ndarray:
@@ -67,7 +67,7 @@ def targets(y: object, n_samples: int, expected: tuple[str, ...] | None = None) 
 def look_over(what: str, table: object, values: np.ndarray, notices: Notices) -> None:
     if values.dtype != np.int8:
         values = values.reshape(len(values), -1)
-        columns = [*map(str, names(table, values.shape[1]))]
+        columns = [*map(str, names(table, values.shape[1]).tolist())]
         index = table.index if isinstance(table, pd.DataFrame) else pd.RangeIndex(len(values))
         warn_of_values(Cells(values, columns, partial(row, index), f" in {what}"), notices)
 

@@ -71,7 +71,7 @@ def chance_counts(panel: Panel, thresholds: np.ndarray, rng: np.random.Generator
     chosen = genes[:, rng.integers(panel.n_outputs, size=_DRAWS)].T
     others = np.zeros_like(chosen)
     others[:, :n] = rng.standard_normal((_DRAWS, n), np.float32)
-    others -= chosen * np.einsum("ij,ij->i", others, chosen)[:, None]
+    others -= chosen * np.vecdot(others, chosen)[:, None]
     # As long as a unit vector would be in the space that the covariates leave.
     others *= (n / dof) ** 0.5 / np.linalg.norm(others, axis=1, keepdims=True)
     along, across, counts = chosen @ genes, others @ genes, []

@@ -234,5 +234,5 @@ def _newton_steps(
         gain[same] -= np.log(lower.diagonal()).sum()
         if covariances:
             total[at[:, None], at] += len(same) * lapack.dpotri(lower, lower=True)[0]
-    gain -= np.einsum("ij,ij->i", gradient, step) / 2
+    gain -= np.vecdot(gradient, step) / 2
     return step, gain, total + np.tril(total, -1).T

@@ -47,7 +47,8 @@ class Given(_Layer):
 
     def modelled(self, parents: tuple[str, ...], n_inputs: int, layer_model: str) -> "Component":
         """The same columns as a modelled layer with no edges and no covariates."""
-        q, precision = len(self.scales), sparse.diags_array(self.scales**-2.0, format="csr")
+        q = len(self.scales)
+        precision = sparse.csr_array((self.scales**-2.0, np.arange(q), np.arange(q + 1)), (q, q))
         empty = sparse.csr_array((q, n_inputs)), self.means, np.empty((q, 0)), np.empty(0)
         named = self.name, self.columns, self.means, self.scales
         return Component(*named, parents, precision, *empty, layer_model)

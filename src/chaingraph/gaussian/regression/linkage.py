@@ -43,8 +43,8 @@ def neighbour_correlations(inputs: Inputs, order: np.ndarray | None = None) -> n
     parts = [np.empty(0)]
     for chunk in inputs.chunks():
         rows = inputs.columns(order[max(chunk[0] - 1, 0) : chunk[-1] + 1]).T
-        norms = np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-30)
-        parts.append(abs(np.einsum("ij,ij->i", rows[1:], rows[:-1])) / (norms[1:] * norms[:-1]))
+        norms = np.maximum(np.sqrt(np.vecdot(rows, rows)), 1e-30)
+        parts.append(abs(np.vecdot(rows[1:], rows[:-1])) / (norms[1:] * norms[:-1]))
     return np.minimum(np.concatenate(parts), 1)
 
 

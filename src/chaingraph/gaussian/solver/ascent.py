@@ -5,31 +5,25 @@ penalised. In the dual that block stays at Sxx, so only the outputs' columns are
 one small lasso. The ascent stops on the optimality conditions of the matrices that it returns.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import LinAlgError
 
 from chaingraph import progress
 from chaingraph.errors import Message, Option, counted
+from chaingraph.gaussian.solver.certificate import SINGLE_ROUNDING, Point, certify
 from chaingraph.gaussian.solver.dual import ROUNDING, Dual
-from chaingraph.gaussian.solver.factoring.inverse import Pattern, invert
+from chaingraph.gaussian.solver.factoring.inverse import Pattern, square
 from chaingraph.gaussian.solver.primal import Likelihood
 from chaingraph.gaussian.solver.problem import Penalty, Problem, Solution
 from chaingraph.gaussian.solver.screening import Screen, Support
-from chaingraph.gaussian.solver.working_set import (
-    WorkingSet,
-    edges_of,
-    entries_of,
-    look_up,
-    solution_of,
-)
+from chaingraph.gaussian.solver.working_set import edges_of, solution_of
 
 _SETTLED = 1e-3  # a move above this may be a residual variance on its way to zero
 _ROUGH_MOVE = 5e-3
-_SINGLE_ROUNDING = 2e-6  # what a certificate in float32 adds to its violation, for each variance
 _MOST_DENSE = 1000  # outputs, above which a refit avoids a q x q matrix if it can
 _STEPS_A_SWEEP = 10  # a step of the sparse refit does less than a sweep
 
@@ -56,10 +50,9 @@ def solve(
     likelihood settles in half the sweeps that the largest violation takes.
     """
     problem = problem.shortened or problem
-    coarse = min(tol, penalty.undirected / 100) >= 10 * _SINGLE_ROUNDING * problem.variances.max()
-    single = problem.covariance is None and coarse
-    ascent = _Ascent(problem, Screen(problem, penalty), penalty.diagonal, single)
     lighter = min(penalty.undirected, penalty.directed if problem.n_inputs else 1)
+    single = _suits_single(problem, min(tol, lighter / 100))
+    ascent = _Ascent(problem, Screen(problem, penalty), penalty.diagonal, single)
     return ascent.run(tol, max_iter, start, rough * min(_ROUGH_MOVE, lighter / 4))
 
 
@@ -84,7 +77,8 @@ def refit(
             with progress.step(share=1) as step:
                 found = likelihood.minimise(start, tol, _STEPS_A_SWEEP * max_iter, step)
             return found if found.converged else replace(found, obstacle=_EXACT)
-    return _Ascent(problem, Support(problem, support), diagonal).run(tol, max_iter, start)
+    single = problem.covariance is not None and _suits_single(problem, tol)
+    return _Ascent(problem, Support(problem, support), diagonal, single).run(tol, max_iter, start)
 
 
 def shortfall(solution: Solution, tol: float) -> str:
@@ -94,37 +88,31 @@ def shortfall(solution: Solution, tol: float) -> str:
     return Message(stop, limit, "), without converging. ", solution.obstacle or _SLOW)
 
 
-def _moments(problem: Problem, solution: Solution, sigma: np.ndarray) -> tuple[np.ndarray, float]:
-    """Write the outputs' covariance given the inputs; return their fitted values, and the loss."""
-    push = np.zeros(problem.output_vectors.shape)
-    if solution.direct.nnz:
-        push = problem.inputs.times(solution.direct.T).T / problem.n**0.5
-    fitted, logdet = invert(solution.precision, push, sigma)
-    rows, columns, values = entries_of(solution.precision)
-    loss = values @ problem.covariances(rows, columns) - logdet
-    return fitted, float(loss + np.vdot(push, fitted - 2 * problem.output_vectors))
+def _suits_single(problem: Problem, accuracy: float) -> bool:
+    """Whether to begin in float32. Where the certificate must be in it too, that asks more."""
+    least, most = problem.variances.min(), problem.variances.max()
+    rounding = SINGLE_ROUNDING * most * (10 if problem.covariance is None else 0.5)
+    return bool(accuracy >= rounding and least > 1e-4 and most < 1e4)
 
 
 class _Ascent:
     """Sweeps on a working set, screens to widen it, and certificates to stop.
 
     Where S is too large to keep, so is a second q x q matrix. A certificate then overwrites the
-    dual point with its own, from which the ascent can go on. That matrix is ``single`` precision
-    where the tolerance allows, which halves the memory and the time of a sweep.
+    dual point with its own, from which the ascent can go on.
     """
 
     def __init__(
-        self, problem: Problem, screen: Screen | Support, diagonal: float, single: bool = False
+        self, problem: Problem, screen: Screen | Support, diagonal: float, single: bool
     ) -> None:
         self.problem, self.screen, self.diagonal = problem, screen, diagonal
-        self.variances, self._shared = problem.variances + diagonal, None
-        self._rounding = _SINGLE_ROUNDING * self.variances.max() if single else 0.0
-        if problem.covariance is None:
-            self._shared = np.empty((problem.n_outputs,) * 2, np.float32 if single else float)
+        self.variances = problem.variances + diagonal
+        sigma = square(problem.n_outputs, np.float32 if single else float)
+        self.dual = Dual(problem, self.variances, sigma)
 
     def run(self, tol: float, max_iter: int, start: Solution | None, enough: float = 0) -> Solution:
         with progress.step(share=1) as step:
-            best, dual = self._begin(start)
+            best, dual = self._begin(start, tol), self.dual
             violation, goal = min(best.kkt, 1), None
             bar = best.objective + 100 * ROUNDING * (len(self.variances) + abs(best.objective))
             while best.kkt > tol and dual.sweeps < max_iter and not (dual.unbounded or dual.still):
@@ -135,79 +123,72 @@ class _Ascent:
                 near = move < max(goal or tol / (0.65 + 2.5 * dual.momentum.value), ROUNDING)
                 calm = move < enough and violation < 2 * enough
                 if last or calm or (move < _SETTLED and (near or dual.sweeps % 50 == 0)):
-                    found = self._candidate(dual, last)
+                    found, carry_on = self._candidate(last)
                     if found.objective < (bar if found.kkt <= tol else best.objective):
                         best = found
                         if calm:
                             break
+                    if best.kkt > tol and not last:
+                        carry_on()
                     violation, goal = 0.0, move * np.clip(0.5 * tol / (found.kkt or 1), 0.1, 0.5)
                 elif violation and (move < 0.3 * violation or dual.sweeps % 10 == 0):
-                    violation = self._widen(dual)
+                    violation = self._widen(move)
         if best.kkt <= tol and not dual.exact:  # slopes vanish on the way to infinity too
             return replace(best, converged=True, n_iter=dual.sweeps, obstacle="")
         exact = (dual.residuals < 1e-3 * self.variances).any()
         obstacle = _NOISE if dual.still else _EXACT if exact else _SLOW
         return replace(best, converged=False, n_iter=dual.sweeps, obstacle=obstacle)
 
-    def _begin(self, start: Solution | None) -> tuple[Solution, Dual]:
-        solution, edges, sigma = self._certify(
-            start or solution_of(self.problem, np.empty(0, int), np.empty(0), 1 / self.variances)
-        )
-        dual = Dual(sigma, edges, self.variances, 1 / solution.precision.diagonal())
-        if start is None:
-            dual.warm_up(self.problem)
-        return solution, dual
+    def _begin(self, start: Solution | None, tol: float) -> Solution:
+        point = Point(np.empty(0, int), np.empty(0), 1 / self.variances)
+        if start is not None:
+            point = Point(*edges_of(self.problem, start), start.precision.diagonal())
+        sigma = self.dual.sigma if start is None else self._spare()
+        solution, fitted = certify(self.problem, self.screen, self.diagonal, point, sigma)
+        if solution.kkt > tol:
+            if sigma is not self.dual.sigma:
+                self.dual.sigma[:] = sigma
+            self.dual.start(point, fitted, *self._around(point.keys))
+            if start is None:
+                self.dual.warm_up()
+        return solution
 
-    def _widen(self, dual: Dual) -> float:
-        """Screen at the dual point; return the largest violation among the edges that join."""
-        old = dual.edges.keys
-        dual.edges.release()
-        edges, _ = self.screen.choose(old[dual.edges.coefs != 0], dual.sigma, dual.fitted)
-        dual.move_to(edges)
-        joined = np.flatnonzero(look_up(edges.keys, old, np.zeros(len(old)), 1.0))
-        violation = (abs(edges.slopes(dual.sigma, joined)) - edges.penalties[joined]).max(initial=0)
-        if violation:
+    def _widen(self, move: float) -> float:
+        """Screen at the dual point; return the largest violation outside the working set."""
+        dual, support = self.dual, self.dual.support
+        self.screen.look(support, dual.sigma, dual.edges.fitted)
+        violation, at_most = self.screen.left_out(dual.edges.keys)
+        if at_most >= -move:
+            dual.move_to(*self._around(support))
+        if violation > 0:
             dual.momentum.forget()
-        return violation
+        return max(violation, 0)
 
-    def _candidate(self, dual: Dual, last: bool) -> Solution:
-        """Certify the matrices that the dual point implies.
+    def _candidate(self, last: bool) -> tuple[Solution, Callable[[], object]]:
+        """Certify the matrices that the dual point implies; return too what prepares more sweeps.
 
         They are sure to be positive definite only near the optimum. If they are the last and are
         not, their diagonal is raised until they are.
         """
-        solution = dual.primal(self.problem)
-        dual.edges.release()
+        dual, sigma, point = self.dual, self._spare(), self.dual.primal()
+        dual.release()
         for share in [0, *10.0 ** np.arange(-8, 9)] if last else [0]:
-            precision = solution.precision
-            if share:
-                precision = precision + sparse.diags_array(share * precision.diagonal())
+            raised = replace(point, diagonal=(1 + share) * point.diagonal)
             with suppress(LinAlgError):
-                found, edges, sigma = self._certify(replace(solution, precision=precision))
-                if sigma is dual.sigma:
-                    dual.restart(edges, 1 / precision.diagonal())
-                elif not last:
-                    dual.move_to(edges)
-                return found
-        self._widen(dual)
-        return replace(solution, kkt=np.inf, objective=np.inf)
+                found, fitted = certify(self.problem, self.screen, self.diagonal, raised, sigma)
+                break
+        else:
+            failed = solution_of(self.problem, point.keys, point.values, point.diagonal)
+            return replace(failed, kkt=np.inf, objective=np.inf), lambda: self._widen(np.inf)
+        if sigma is dual.sigma:
+            return found, lambda: dual.start(point, fitted, *self._around(point.keys))
+        return found, lambda: dual.move_to(*self._around(point.keys))
 
-    def _certify(self, solution: Solution) -> tuple[Solution, WorkingSet, np.ndarray]:
-        """A solution with its objective and violation, the working set at it, and its inverse."""
-        sigma = np.empty(solution.precision.shape) if self._shared is None else self._shared
-        fitted, loss = _moments(self.problem, solution, sigma)
-        keys, values = edges_of(self.problem, solution)
-        edges, outside = self.screen.choose(keys, sigma, fitted)
-        values = look_up(edges.keys, keys, values, 0.0)
-        slopes, twice = edges.slopes(sigma), 1 + edges.directed
-        excess = abs(slopes - edges.penalties * np.sign(values)) - edges.penalties * (values == 0)
-        unexplained = self.variances - sigma.diagonal() - np.einsum("ij,ij->i", fitted, fitted)
-        kkt = max(outside, (twice * excess).max(initial=0), abs(unexplained).max())
-        kkt += self._rounding
-        diagonal = solution.precision.diagonal()
-        objective = loss + (twice * edges.penalties) @ abs(values) + self.diagonal * diagonal.sum()
-        if np.count_nonzero(values) < len(keys):  # a warm start may have edges that are not allowed
-            kkt = objective = np.inf
-        edges.coefs = values / diagonal[edges.outputs]
-        certified = replace(solution, kkt=float(kkt), objective=float(objective), loss=loss)
-        return certified, edges, sigma
+    def _around(self, support: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        keys = self.screen.around(support)
+        return keys, self.screen.penalties(keys)
+
+    def _spare(self) -> np.ndarray:
+        """Where a certificate can write its inverse."""
+        shared = self.problem.covariance is None
+        return self.dual.sigma if shared else square(self.problem.n_outputs)

@@ -1,21 +1,18 @@
 """The changing iterate of the dual ascent, and how fast to move it."""
 
-from itertools import pairwise
-
 import numpy as np
 
-from chaingraph.gaussian.solver import kernels
-from chaingraph.gaussian.solver.problem import Problem, Solution
-from chaingraph.gaussian.solver.working_set import (
-    WorkingSet,
-    look_up,
-    mirrored,
-    row_blocks,
-    solution_of,
-)
+from chaingraph.gaussian.solver.certificate import Point
+from chaingraph.gaussian.solver.factoring.inverse import square
+from chaingraph.gaussian.solver.kernels.lanes import aligned
+from chaingraph.gaussian.solver.kernels.sweeps import LEAST_RESIDUAL, sweep
+from chaingraph.gaussian.solver.problem import Problem
+from chaingraph.gaussian.solver.working_set import WorkingSet, mirrored, placed, row_blocks
 
 ROUNDING = 1e-14  # a move this small is noise
 _MOST_MOMENTUM = 0.88  # Young's relation is only a guide, and dense problems slow down past this
+_LEAST_SINGLE = 1e-3  # the share of a variance below which float32 cannot hold a residual
+_PATIENCE = 6  # sweeps in float32 that may pass without a smaller move
 
 
 class Momentum:
@@ -53,19 +50,22 @@ class Momentum:
 
 
 class Dual:
-    """The joint covariance, as the kernels hold it, and each output's latest regression."""
+    """The joint covariance, as the kernels hold it, and each output's latest regression.
 
-    def __init__(
-        self, sigma: np.ndarray, edges: WorkingSet, variances: np.ndarray, residuals: np.ndarray
-    ) -> None:
-        self.sigma, self.variances, self.residuals = sigma, variances, residuals
+    It has the type of ``sigma``. In float32 a sweep takes half the time, and no more is at stake,
+    since a certificate trusts nothing in it.
+    """
+
+    def __init__(self, problem: Problem, variances: np.ndarray, sigma: np.ndarray) -> None:
+        self._problem, self.variances, self.sigma = problem, variances, sigma
         self.momentum, self.sweeps = Momentum(), 0
         self._exact_sweeps = self._still_sweeps = 0
-        self._lay_out(edges)
+        self._move = self._least_move = np.inf
+        self._least_at = 0
 
     @property
-    def fitted(self) -> np.ndarray:
-        return self.edges.fitted
+    def support(self) -> np.ndarray:
+        return self.edges.keys.compress(self.edges.coefs != 0)
 
     @property
     def exact(self) -> bool:
@@ -82,65 +82,87 @@ class Dual:
         """Whether sweeps have stopped changing anything."""
         return self._still_sweeps >= 3
 
-    def warm_up(self, problem: Problem) -> None:
+    def start(self, point: Point, fitted: np.ndarray, keys: np.ndarray, costs: np.ndarray) -> None:
+        """Go to a point whose covariance is in ``sigma`` already, with this working set."""
+        self.residuals = 1 / point.diagonal
+        coefs = point.values * self.residuals[point.keys // self._problem.n_sources]
+        self._lay_out(keys, costs, fitted, placed(keys, point.keys, coefs))
+
+    def warm_up(self) -> None:
         """From a diagonal W, move halfway to S if the columns are strongly correlated.
 
         The first sweeps would otherwise take neighbours to be independent, and overshoot.
         """
-        edges, variances = self.edges, self.variances
+        problem, edges, variances = self._problem, self.edges, self.variances
         sources = np.where(edges.directed, 1, variances.take(edges.sources, mode="clip"))
-        excess = np.maximum(abs(edges.targets) - edges.penalties, 0)
+        excess = np.maximum(abs(self._targets) - edges.penalties, 0)
         if (excess**2 / (sources * variances[edges.outputs])).sum() > 0.5 * len(variances):
             edges.fitted[:] = problem.output_vectors / 2
             # Half of Syy, less the part that the fitted values now hold.
-            share, covariance = 0.25 if problem.n_inputs else 0.5, problem.covariance
+            share, q = 0.25 if problem.n_inputs else 0.5, problem.n_outputs
+            sigma, covariance = self.sigma[:q, :q], problem.covariance
             if covariance is None:
-                vectors = problem.vectors.astype(self.sigma.dtype)
-                for rows in row_blocks(len(vectors), len(vectors)):
-                    np.matmul(share * vectors[rows], vectors.T, out=self.sigma[rows])
+                vectors = problem.vectors.astype(sigma.dtype)
+                for rows in row_blocks(q, q):
+                    np.matmul(share * vectors[rows], vectors.T, out=sigma[rows])
             else:
-                np.multiply(covariance, share, out=self.sigma)
-            np.fill_diagonal(
-                self.sigma, variances - np.einsum("ij,ij->i", edges.fitted, edges.fitted)
-            )
+                np.multiply(covariance[:q, :q], share, out=sigma)
+            np.fill_diagonal(sigma, variances - np.vecdot(edges.fitted, edges.fitted))
 
-    def move_to(self, edges: WorkingSet) -> None:
-        """Carry on from the same point with another working set."""
-        edges.fitted[:] = self.fitted
-        edges.coefs = look_up(edges.keys, self.edges.keys, self.edges.coefs, 0.0)
-        self._lay_out(edges)
+    def move_to(self, keys: np.ndarray, costs: np.ndarray) -> None:
+        """Carry on with another working set."""
+        old, used = self.edges, np.flatnonzero(self.edges.coefs != 0)
+        self.release()
+        self._lay_out(keys, costs, old.fitted, placed(keys, old.keys[used], old.coefs[used]))
 
-    def restart(self, edges: WorkingSet, residuals: np.ndarray) -> None:
-        """Carry on from another point, whose covariance is in ``sigma`` already."""
-        self.residuals = residuals
-        self._lay_out(edges)
+    def release(self) -> None:
+        """Free the inputs, most of the memory, before the next working set is built."""
+        self.edges.release()
+        vars(self).pop("_lassos", None)
 
     def sweep(self) -> float:
         """Update every output once; return the root mean square change of their rows."""
-        edges = self.edges
-        dual = self.sigma, edges.vectors, self.variances, self.residuals, 1 / self.residuals
-        lassos = edges.starts, edges.nodes, edges.targets, edges.penalties, edges.coefs
-        moved = sum(
-            kernels.sweep(begin, end, dual, lassos, self._scratch, self.momentum.value)
-            for begin, end in pairwise(self._calls)
-        )
-        move = (moved / len(self.sigma)) ** 0.5
+        self._weights[0, : len(self.residuals)] = 1 / self.residuals
+        state = self.residuals, self._weights, self._ones
+        pace = float(self.momentum.value), min(max(self._move / 2, ROUNDING), 1) * self._unit
+        moved = sum(sweep(outputs, *self._lassos, state, pace) for outputs in self._calls)
+        self._move = move = (moved / len(self.residuals)) ** 0.5
         self.sweeps += 1
         self.momentum.observe(move)
-        exact = (self.residuals <= kernels.LEAST_RESIDUAL * self.variances).any()
-        self._exact_sweeps = self._exact_sweeps + 1 if exact else 0
+        least = (self.residuals / self.variances).min()
+        self._exact_sweeps = self._exact_sweeps + 1 if least <= 1.001 * LEAST_RESIDUAL else 0
         self._still_sweeps = self._still_sweeps + 1 if move < ROUNDING else 0
+        if move < self._least_move or move > _LEAST_SINGLE:
+            self._least_move, self._least_at = move, self.sweeps
+        stalled = self.sweeps - self._least_at >= _PATIENCE or self._still_sweeps > 1
+        if self.sigma.dtype == np.float32 and (stalled or least < _LEAST_SINGLE):
+            self._refine()
         return move
 
-    def primal(self, problem: Problem) -> Solution:
+    def primal(self) -> Point:
         """The matrices that the regressions imply, with the two ends of each edge averaged."""
         edges = self.edges
-        values = edges.coefs / self.residuals[edges.outputs]
-        values = (values + values[np.searchsorted(edges.keys, mirrored(problem, edges.keys))]) / 2
-        return solution_of(
-            problem, edges.keys[values != 0], values[values != 0], 1 / self.residuals
-        )
+        used = np.flatnonzero(edges.coefs != 0)
+        halves = edges.coefs[used] / self.residuals[edges.outputs[used]] / 2
+        values = placed(edges.keys, mirrored(self._problem, edges.keys[used]), halves)
+        values[used] += halves
+        used = np.flatnonzero(values != 0)
+        return Point(edges.keys[used], values[used], 1 / self.residuals)
 
-    def _lay_out(self, edges: WorkingSet) -> None:
-        self.edges = edges
-        self._scratch, self._calls = edges.workspace(len(self.sigma))
+    def _refine(self) -> None:
+        """Go on in float64."""
+        rough, self.sigma, edges = self.sigma, square(len(self.variances)), self.edges
+        self.sigma[:], self._still_sweeps = rough, 0
+        self.momentum.forget()
+        self._lay_out(edges.keys, edges.penalties, edges.fitted, edges.coefs)
+
+    def _lay_out(
+        self, keys: np.ndarray, costs: np.ndarray, fitted: np.ndarray, coefs: np.ndarray
+    ) -> None:
+        dtype = self.sigma.dtype.type
+        self.edges = edges = WorkingSet(self._problem, keys, costs, fitted, dtype)
+        edges.coefs, self._targets = coefs, edges.targets()
+        self._lassos, self._calls = edges.lay_out(self.sigma, self.variances, self._targets)
+        self._weights = aligned(1, len(self.sigma), dtype)
+        self._ones, self._least_move = np.ones((1, edges.vectors.shape[1]), dtype), np.inf
+        self._unit = float(self.variances.max())

@@ -4,12 +4,11 @@ Unlike the joint problem, these need no q x q matrix, and no sweeps to agree wit
 """
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
-from chaingraph.gaussian.solver import kernels
+from chaingraph.gaussian.solver.kernels.sweeps import regress
 from chaingraph.gaussian.solver.problem import Penalty, Problem
 from chaingraph.gaussian.solver.screening import Watch
 from chaingraph.gaussian.solver.working_set import WorkingSet, distinct, keyed, look_up
@@ -83,12 +82,11 @@ def _deviations(found: Lassos) -> np.ndarray:
 
 
 def _solved(problem: Problem, edges: WorkingSet, targets: np.ndarray) -> Lassos:
-    variances = np.einsum("ij,ij->i", problem.vectors, problem.vectors)
-    dual = np.empty((0, 0)), edges.vectors, variances, variances, variances
-    entries = edges.starts, edges.nodes, targets, edges.penalties, edges.coefs
-    (scratch, calls), residuals = edges.workspace(0), np.empty(problem.vectors.shape)
-    for begin, end in pairwise(calls):
+    variances = np.vecdot(problem.vectors, problem.vectors)
+    lassos, calls = edges.lay_out(np.empty((0, 0)), variances, targets)
+    residuals = np.empty(problem.vectors.shape)
+    for outputs in calls:
         checkpoint()
-        kernels.regress(begin, end, dual, entries, scratch, residuals)
+        regress(outputs, *lassos, residuals)
     used = edges.coefs != 0
     return Lassos(edges.keys[used], edges.coefs[used], residuals)

@@ -61,7 +61,7 @@ class Likelihood:
         self._slots = self._pattern.slots(
             np.r_[np.arange(q), edges.outputs[links]], np.r_[np.arange(q), edges.sources[links]]
         )
-        self._variances = np.einsum("ij,ij->i", problem.vectors, problem.vectors) + diagonal
+        self._variances = np.vecdot(problem.vectors, problem.vectors) + diagonal
         self._targets = edges.products(edges.vectors)
         self._owners, self._inverses = np.r_[np.arange(q), edges.outputs], self._local_inverses()
 
@@ -125,9 +125,7 @@ class Likelihood:
         edges.vectors[:q] = point.fitted
         slopes = self._targets - edges.products(edges.vectors)
         slopes[self._links] -= sigma[q:]
-        unexplained = (
-            self._variances - sigma[:q] - np.einsum("ij,ij->i", point.fitted, point.fitted)
-        )
+        unexplained = self._variances - sigma[:q] - np.vecdot(point.fitted, point.fitted)
         gradient = np.r_[unexplained, (self._links - 2) * slopes]
         return gradient, float(abs(gradient).max())
 

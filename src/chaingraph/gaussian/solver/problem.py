@@ -13,8 +13,9 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg, sparse
 
-from chaingraph.gaussian.solver import kernels
 from chaingraph.gaussian.solver.columns.inputs import Inputs
+from chaingraph.gaussian.solver.kernels.lanes import padded
+from chaingraph.gaussian.solver.kernels.rows import mirror_upward, pair_products
 
 MOST_KEPT = 4000
 """With more outputs than this, memory comes first: the solver holds one q x q matrix at most."""
@@ -43,26 +44,30 @@ class Problem:
 
     @cached_property
     def covariance(self) -> np.ndarray | None:
-        """Syy; None if it is too large to keep, so that its entries come from ``vectors``."""
+        """Syy, perhaps with zeros after it; None if it is too large to keep.
+
+        With more outputs than rows it is in float32, since few of its entries will be wanted
+        exactly. Those then come from ``vectors``.
+        """
         if self.n_outputs > MOST_KEPT:
             return None
-        products = self.outputs.T @ self.outputs
-        products *= 1 / self.n
+        if self.n_outputs <= len(self.outputs):
+            return self.vectors @ self.vectors.T
+        vectors = np.zeros((padded(self.n_outputs), len(self.outputs)), np.float32)
+        vectors[: self.n_outputs] = self.vectors
+        products = linalg.blas.ssyrk(1, vectors.T, trans=True).T
+        mirror_upward(products)
         return products
 
     @cached_property
     def variances(self) -> np.ndarray:
-        if self.covariance is None:
-            return np.einsum("ij,ij->i", self.vectors, self.vectors)
-        return self.covariance.diagonal()
+        return self.covariances(*[np.arange(self.n_outputs)] * 2)
 
-    def covariances(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """Some entries of Syy."""
-        if self.covariance is not None:
-            return self.covariance.take(rows * self.n_outputs + columns)
-        entries = np.empty(len(rows))
-        kernels.pair_products(self.vectors, rows, self.vectors, columns, entries)
-        return entries
+    def covariances(self, rows: np.ndarray, columns: np.ndarray, dtype: type = float) -> np.ndarray:
+        """Some entries of Syy, as accurate as this type or more so."""
+        if self.covariance is not None and np.can_cast(dtype, self.covariance.dtype):
+            return self.covariance.take(rows * len(self.covariance) + columns)
+        return products_of(self.vectors, rows, self.vectors, columns)
 
     @cached_property
     def shortened(self) -> "Problem | None":
@@ -90,6 +95,14 @@ class Problem:
         vectors = self.inputs.columns(index).T
         vectors *= self.n**-0.5
         return vectors
+
+
+def products_of(left: np.ndarray, a: np.ndarray, right: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The dot products of the rows ``left[a]`` with the rows ``right[b]``."""
+    products = np.zeros(len(a))
+    if right.size:
+        pair_products(left, a, right, b, products)
+    return products
 
 
 @dataclass(frozen=True)
@@ -133,7 +146,7 @@ class Solution:
 
 def in_units(matrix: sparse.csr_array, rows: np.ndarray, columns: np.ndarray) -> sparse.csr_array:
     """Multiply each entry by a factor of its row and one of its column."""
-    result = sparse.csr_array(matrix, dtype=float, copy=True)
+    result = matrix.tocsr().astype(float)
     result.sum_duplicates()
     result.data *= np.repeat(rows, np.diff(result.indptr)) * columns[result.indices]
     result.eliminate_zeros()

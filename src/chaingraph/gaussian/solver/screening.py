@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 
 from chaingraph import progress
-from chaingraph.gaussian.solver import kernels
 from chaingraph.gaussian.solver.columns.products import FLOAT32, Blocks, Products, blocks_of, norms
+from chaingraph.gaussian.solver.kernels.heaps import keep_largest
 from chaingraph.gaussian.solver.problem import Penalty, Problem, Solution
 from chaingraph.gaussian.solver.working_set import (
-    WorkingSet,
     distinct,
     edges_of,
+    ends_of,
     keyed,
     look_up,
     mirrored,
@@ -39,32 +39,52 @@ class Screen:
         outputs = range(problem.n_outputs)
         self._undirected = _Shortlist(problem, outputs, penalty.undirected, self._weighted)
         self._inputs = Watch(problem, "directed", penalty.directed, self._weighted)
-        self._kept = np.empty(0, np.int64)
+        self._kept = self._candidates = np.empty(0, np.int64)
         self._screens = 0
 
-    def choose(
+    def look(
         self, support: np.ndarray, sigma: np.ndarray, fitted: np.ndarray
-    ) -> tuple[WorkingSet, float]:
-        """Return a working set around the keys ``support``, and a bound on violations outside."""
-        problem, penalty = self._problem, self._penalty
-        q, alpha = problem.n_outputs, penalty.undirected
+    ) -> tuple[np.ndarray, float]:
+        """Screen at a point with the keys ``support``. Return the keys that may have the largest
+        violation, and a bound on the violations of all but the candidates."""
+        problem, alpha, width = self._problem, self._penalty.undirected, self._problem.n_sources
         slopes = partial(_whole, _output_slopes(problem, sigma, fitted))
-        rounding = _output_rounding(problem, fitted, alpha)
-        undirected, ceilings = self._undirected.draw(np.arange(q), support, slopes, 0.9, rounding)
+        rounding, outputs = _output_rounding(problem, fitted, alpha), np.arange(problem.n_outputs)
+        keys, sizes, ceilings = self._undirected.draw(outputs, support, slopes, 0.9, rounding)
         outside = ceilings.max() - alpha
+        excess, errors = sizes - np.float64(alpha), rounding[keys // width]
         if problem.n_inputs:
-            outside = max(
-                outside, 2 * self._inputs.update(support, problem.output_vectors - fitted)
-            )
-        parts = support, undirected, self._inputs.candidates, self._weighted, self._kept
-        keys = distinct(*parts, mirrored(problem, np.concatenate(parts)))
-        weights = look_up(keys, self._weighted, self._weights, 1.0)
-        keys, weights = keys[weights < np.inf], weights[weights < np.inf]
+            inputs = self._inputs
+            outside = max(outside, 2 * inputs.update(support, problem.vectors - fitted))
+            keys = np.concatenate([keys, inputs.candidates])
+            excess = np.concatenate([excess, 2 * inputs.excess])
+            errors = np.concatenate([errors, 2 * inputs.errors[inputs.candidates // width]])
+        self._candidates, self._excess, self._most = keys, excess, excess + errors
+        suspects = keys.compress(self._most >= (excess - errors).max(initial=0))
+        allowed = self._weighted[self._weights < np.inf]
+        return np.concatenate([suspects, allowed]), float(max(outside, 0))
+
+    def left_out(self, keys: np.ndarray) -> tuple[float, float]:
+        """How far the latest candidates not among these pass the penalty: about, and at most."""
+        absent = np.flatnonzero(look_up(self._candidates, keys, keys, -1) < 0)
+        return self._excess[absent].max(initial=-np.inf), self._most[absent].max(initial=-np.inf)
+
+    def around(self, support: np.ndarray) -> np.ndarray:
+        """The keys of a working set: these and the latest candidates, from both ends."""
+        found = np.concatenate([support, self._candidates])
+        keys = distinct(found, mirrored(self._problem, found), self._weighted, self._kept)
+        keys = keys[look_up(keys, self._weighted, self._weights, 1.0) < np.inf]
         self._screens += 1
         if self._screens > _FREE_SCREENS:
             self._kept = keys
-        penalties = weights * np.where(keys % problem.n_sources < q, alpha, penalty.directed)
-        return WorkingSet(problem, keys, penalties, fitted), float(max(outside, 0))
+        return keys
+
+    def penalties(self, keys: np.ndarray) -> np.ndarray:
+        problem, penalty = self._problem, self._penalty
+        links = ends_of(problem, keys)[1] < problem.n_outputs
+        weights = look_up(keys, self._weighted, self._weights, 1.0)
+        usual = np.where(links, penalty.undirected, penalty.directed)
+        return np.multiply(weights, usual, out=weights, where=weights < np.inf)
 
 
 class Watch:
@@ -73,7 +93,8 @@ class Watch:
     For inputs this is X'R, the one product that costs n p q. It is taken roughly, a block at a
     time, and only the largest few of each output are kept. The next largest, plus rounding, is a
     *ceiling* on the rest. By Cauchy-Schwarz a ceiling rises by no more than the residuals move, so
-    an output is screened again only when that could matter.
+    an output is screened again only when that could matter. Each candidate has the ``excess`` of
+    its slope over the penalty, which is right to within its output's ``errors``.
     """
 
     def __init__(self, problem: Problem, kind: str, alpha: float, weighted: np.ndarray) -> None:
@@ -89,27 +110,28 @@ class Watch:
             self._sources, self._rows = range(q), problem.vectors.astype(np.float32).__getitem__
             self._reach = norms(problem.vectors).max()
         self._shortlist = _Shortlist(problem, self._sources, alpha, weighted)
-        self._ceilings = np.full(q, np.inf)
+        self._ceilings, self._rounding, self.errors = np.full((3, q), np.inf)
         self._residuals = np.zeros((q, len(problem.outputs)))
-        self.candidates = np.empty(0, np.int64)
+        self.candidates, self.excess = np.empty(0, np.int64), np.empty(0)
 
     def update(self, support: np.ndarray, residuals: np.ndarray) -> float:
         """Bring the candidates up to date; return how far another slope can pass the penalty."""
-        bounds = self._ceilings + self._reach * norms(residuals - self._residuals)
-        stale = bounds > self._alpha
+        rises = self._reach * norms(residuals - self._residuals)
+        stale = self._ceilings + rises > self._alpha
         if stale.any():
             residuals = residuals[stale]
             share = _SCREEN_SHARE * stale.mean() * len(self._sources) / self._width
             with progress.step("screening", share=share):
                 slopes, rounding = self._slopes(residuals)
-                found, ceilings = self._shortlist.draw(
+                found, sizes, self._ceilings[stale] = self._shortlist.draw(
                     np.flatnonzero(stale), support, slopes, 0.7, rounding
                 )
-            bounds[stale] = self._ceilings[stale] = ceilings
-            self._residuals[stale] = residuals
+            self._residuals[stale], self._rounding[stale], rises[stale] = residuals, rounding, 0
             valid = ~stale[self.candidates // self._width]
             self.candidates = np.concatenate([self.candidates[valid], found])
-        return bounds.max() - self._alpha
+            self.excess = np.concatenate([self.excess[valid], sizes - np.float64(self._alpha)])
+        self.errors = self._rounding + rises
+        return (self._ceilings + rises).max() - self._alpha
 
     def _slopes(self, residuals: np.ndarray) -> tuple[Callable[..., list[Heaps]], np.ndarray]:
         """What reduces the products of the sources with these rows, and bounds on their errors."""
@@ -125,12 +147,21 @@ class Support:
     """In place of a Screen: the edges of a solution, unpenalised, and no others."""
 
     def __init__(self, problem: Problem, solution: Solution) -> None:
-        self._problem, self._keys = problem, edges_of(problem, solution)[0]
+        self._keys = edges_of(problem, solution)[0]
 
-    def choose(
+    def look(
         self, support: np.ndarray, sigma: np.ndarray, fitted: np.ndarray
-    ) -> tuple[WorkingSet, float]:
-        return WorkingSet(self._problem, self._keys, np.zeros(len(self._keys)), fitted), 0.0
+    ) -> tuple[np.ndarray, float]:
+        return self._keys, 0.0
+
+    def left_out(self, keys: np.ndarray) -> tuple[float, float]:
+        return -np.inf, -np.inf
+
+    def around(self, support: np.ndarray) -> np.ndarray:
+        return self._keys
+
+    def penalties(self, keys: np.ndarray) -> np.ndarray:
+        return look_up(keys, self._keys, np.zeros(len(self._keys)), np.inf)
 
 
 class _Shortlist:
@@ -139,7 +170,7 @@ class _Shortlist:
     def __init__(
         self, problem: Problem, sources: range, alpha: float, weighted: np.ndarray
     ) -> None:
-        self._width, self._sources, self._alpha = problem.n_sources, sources, alpha
+        self._problem, self._sources, self._alpha = problem, sources, alpha
         self._quotas = np.full(problem.n_outputs, _FIRST_QUOTA)
         self._weighted = self._own(weighted)
 
@@ -150,12 +181,12 @@ class _Shortlist:
         slopes: Callable[..., list[Heaps]],
         share: float,
         rounding: np.ndarray,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Keys into ``outputs`` with slopes over a ``share`` of the penalty, and the ceilings."""
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Keys into ``outputs`` with slopes over a ``share`` of the penalty, the sizes of those
+        slopes, and the ceilings."""
         wanted = self._quotas + np.bincount(self._own(support)[0], minlength=len(self._quotas))
         room = np.minimum(wanted[outputs], len(self._sources) + 1)
-        # A zero hides a pair, such as an output and itself, and must not pass the floor.
-        floors = np.maximum(share * self._alpha - rounding, 0).astype(np.float32)
+        floors = (share * self._alpha - rounding).astype(np.float32)
         ends, sources = self._weighted
         hidden = look_up(ends, outputs, np.arange(len(outputs)), -1), sources
         places, found, sizes = _merged(slopes(_largest, (room, floors, hidden)), room)
@@ -165,12 +196,13 @@ class _Shortlist:
         ceilings = floors + rounding
         crowded = ceilings > 0.99 * self._alpha
         self._quotas[outputs[crowded]] = np.minimum(2 * self._quotas[outputs], room * 2)[crowded]
-        return outputs[places] * self._width + self._sources.start + found, ceilings
+        keys = outputs[places] * self._problem.n_sources + self._sources.start + found
+        return keys, sizes, ceilings
 
     def _own(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The outputs of the keys of this kind, and their sources counted within the kind."""
-        outputs, sources = np.divmod(keys, self._width)
-        own = (self._sources.start <= sources) & (sources < self._sources.stop)
+        outputs, sources = ends_of(self._problem, keys)
+        own = np.flatnonzero((self._sources.start <= sources) & (sources < self._sources.stop))
         return outputs[own], sources[own] - self._sources.start
 
 
@@ -183,9 +215,9 @@ def _largest(blocks: Blocks, wanted: tuple) -> Heaps:
         if len(columns):  # edges with a penalty of their own are always in the set, or never
             inside = (left <= columns) & (columns < left + block.shape[1])
             inside &= (first <= sources) & (sources < first + len(block))
-            block[sources[inside] - first, columns[inside] - left] = 0
-        kernels.keep_largest(block, first, floors[left:], starts[left:], (sizes, found))
-    kept = found >= 0
+            block[sources[inside] - first, columns[inside] - left] = np.nan
+        keep_largest(block, first, floors[None, left:], starts[left:], (sizes, found))
+    kept = np.flatnonzero(found >= 0)
     return np.repeat(np.arange(len(room)), room)[kept], found[kept], sizes[kept]
 
 
@@ -206,25 +238,25 @@ def _whole(blocks: Blocks, task: Callable[..., Heaps], argument: object) -> list
 
 def _output_slopes(problem: Problem, sigma: np.ndarray, fitted: np.ndarray) -> Blocks:
     """Blocks that cover the lower triangle of S - W: an edge need be seen from only one end."""
-    q, covariance = len(sigma), problem.covariance
-    left = right = fitted.astype(np.float32)
+    q, covariance = len(fitted), problem.covariance
+    left = right = fitted.astype(np.float32) if fitted.any() else np.empty((q, 0), np.float32)
     if covariance is None:
-        right = np.hstack([fitted, problem.vectors], dtype=np.float32)
-        left = np.hstack([fitted, -problem.vectors], dtype=np.float32)
-    for rows in row_blocks(q, q, max(2**16, 256 * q if left.size else 0)):
+        right = np.hstack([left, problem.vectors], dtype=np.float32)
+        left = np.hstack([left, -problem.vectors], dtype=np.float32)
+    for rows in row_blocks(q, q, max(2**16, 128 * q if left.size else 0)):
         checkpoint()
-        shared = sigma[rows, : rows.stop]
-        slopes = np.empty(shared.shape, np.float32)
-        np.subtract(0 if covariance is None else covariance[rows, : rows.stop], shared, out=slopes)
+        cells = slice(rows.start, end := min(rows.stop, q)), slice(end)
+        slopes = np.empty(sigma[cells].shape, np.float32)
+        np.subtract(0 if covariance is None else covariance[cells], sigma[cells], out=slopes)
         if left.size:
-            slopes -= left[rows] @ right[: rows.stop].T
-        np.fill_diagonal(slopes[:, rows], 0)
+            slopes -= left[rows] @ right[:end].T
+        np.fill_diagonal(slopes[:, rows], np.nan)  # which passes no floor
         yield rows.start, 0, slopes
 
 
 def _output_rounding(problem: Problem, fitted: np.ndarray, alpha: float) -> np.ndarray:
     """For each output, a bound on the rounding in its ``_output_slopes`` near ``alpha``."""
-    squares, terms = norms(fitted) ** 2, fitted.shape[1]
-    if problem.covariance is None:
+    squares, terms = norms(fitted).astype(float) ** 2, fitted.shape[1]
+    if problem.covariance is None or problem.covariance.dtype == np.float32:
         squares, terms = squares + problem.variances, terms + len(problem.outputs)
     return FLOAT32 * (2 * alpha + (terms + 5) * np.sqrt(squares * squares.max()))

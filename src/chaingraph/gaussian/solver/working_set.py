@@ -5,64 +5,75 @@ then the p inputs. An undirected edge has two keys, one for each end.
 """
 
 from collections.abc import Iterator
-from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
-from chaingraph.gaussian.solver import kernels
-from chaingraph.gaussian.solver.problem import Problem, Solution
+from chaingraph.gaussian.solver.kernels.lanes import LANES, aligned
+from chaingraph.gaussian.solver.kernels.lasso import Active, Edges, Joint
+from chaingraph.gaussian.solver.problem import Problem, Solution, products_of
 from chaingraph.parallel import checkpoint
 
 _OPERATIONS_A_CALL = 5e8  # Ctrl-C waits for a kernel
+_ROUNDING = {4: (1e-5, 5e-7), 8: (1e-13, 1e-12)}  # by bytes: a Joint's ``dependent`` and ``noise``
 
 
 class WorkingSet:
-    """Sorted keys with their penalties, entries of S and coefficients, laid out for the kernels."""
+    """Sorted keys with their penalties and coefficients, and the ``vectors`` of their nodes."""
 
     def __init__(
-        self, problem: Problem, keys: np.ndarray, penalties: np.ndarray, fitted: np.ndarray
+        self,
+        problem: Problem,
+        keys: np.ndarray,
+        penalties: np.ndarray,
+        fitted: np.ndarray,
+        dtype: type = float,
     ) -> None:
-        q, width = problem.n_outputs, problem.n_sources
+        q, n = fitted.shape
         self.keys, self.penalties, self.coefs = keys, penalties, np.zeros(len(keys))
-        self.outputs, self.sources = np.divmod(keys, width)
+        self.outputs, self.sources = ends_of(problem, keys)
         self.starts = np.searchsorted(self.outputs, np.arange(q + 1))
         self.directed = self.sources >= q
-        used, position = np.unique(self.sources[self.directed] - q, return_inverse=True)
-        self.nodes = self.sources.copy()
-        self.nodes[self.directed] = q + position
-        n = fitted.shape[1]
-        self.vectors = aligned(q + len(used), n + -n % 8)
+        wanted = np.zeros(problem.n_sources, bool)
+        wanted[:q] = wanted[self.sources] = True
+        used, self.nodes = np.flatnonzero(wanted[q:]), (wanted.cumsum() - 1)[self.sources]
+        self.vectors = aligned(q + len(used), n, dtype)
         self.fitted = self.vectors[:q, :n]
         self.fitted[:] = fitted
         for rows in row_blocks(len(used), n, 2**16):
-            self.vectors[q:][rows, :n] = problem.input_vectors(used[rows])
-        self._cells = self.outputs * q + np.minimum(self.sources, q - 1)
+            inputs = problem.inputs.columns(used[rows], dtype).T
+            np.multiply(inputs, problem.n**-0.5, out=self.vectors[q:][rows, :n])
         self._problem = problem
 
-    @cached_property
     def targets(self) -> np.ndarray:
         """S at each edge."""
-        targets, links = np.empty(len(self.keys)), ~self.directed
-        targets[links] = self._problem.covariances(self.outputs[links], self.sources[links])
-        targets[self.directed] = self.products(self._problem.output_vectors, self.directed)
+        problem, dtype = self._problem, self.vectors.dtype.type
+        targets = np.empty(len(self.keys))
+        links, arrows = np.flatnonzero(~self.directed), np.flatnonzero(self.directed)
+        targets[links] = problem.covariances(self.outputs[links], self.sources[links], dtype)
+        targets[arrows] = self.products(problem.output_vectors.astype(dtype, copy=False), arrows)
         return targets
 
-    def workspace(self, q: int) -> tuple[tuple, list[int]]:
-        """The kernels' scratch beside q outputs' ``sigma``, and the outputs where calls begin."""
-        n, sizes = self.vectors.shape[1], np.diff(self.starts)
-        room = min(sizes.max(), q + n) + 1  # no more nodes than this can be independent
-        integers = np.empty((2, room), np.int64)
-        active = np.empty((room + 3, room + 4)), integers[0], integers[1], np.empty(room)
-        scratch = active, np.empty(len(self.keys)), aligned(1, n), aligned(1, q), np.ones(n)
+    def lay_out(
+        self, sigma: np.ndarray, variances: np.ndarray, targets: np.ndarray
+    ) -> tuple[tuple[Joint, Edges, Active], list[tuple[int, int]]]:
+        """What the kernels take, and ranges of outputs to call them on."""
+        q, n, dtype = min(len(sigma), len(variances)), self.vectors.shape[1], self.vectors.dtype
+        tiny = 1e-6 * float(variances.min())
+        joint = Joint(sigma, self.vectors, q, variances, *_ROUNDING[dtype.itemsize], tiny)
+        slack, slopes = np.zeros((2, len(self.keys)))
+        edges = Edges(self.starts, self.nodes, targets, self.penalties, self.coefs, slack, slopes)
+        sizes = np.diff(self.starts)
+        room = min(sizes.max(), q + n) + 2  # no more nodes than q + n can be independent
+        entries, nodes, links = np.empty((3, room), np.int64)
+        coefs, goals, link_coefs = np.empty((3, room), dtype)
+        factor, signs = aligned(room + 2, room + LANES, dtype), np.empty(room)
+        rows = aligned(1, n, dtype), aligned(1, q, dtype)
+        active = Active(factor, entries, nodes, signs, coefs, goals, links, link_coefs, *rows)
         work = np.cumsum((sizes + 4.0) * (q + np.minimum(sizes, room) * (n + sizes)))
         cuts = np.flatnonzero(np.diff(work // _OPERATIONS_A_CALL)) + 1
-        return scratch, [0, *cuts.tolist(), len(sizes)]
-
-    def slopes(self, sigma: np.ndarray, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """S - W at some edges, in float64. At the optimum it is the penalty times the sign."""
-        shared = np.where(self.directed[chosen], 0, sigma.take(self._cells[chosen]))
-        return self.targets[chosen] - shared - self.products(self.vectors, chosen)
+        return (joint, edges, active), [*pairwise([0, *cuts.tolist(), len(sizes)])]
 
     def stacks(self, chosen: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Some outputs with equally many of the chosen entries, and a row of those for each."""
@@ -80,17 +91,7 @@ class WorkingSet:
 
     def products(self, rows: np.ndarray, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
         """The dot product of each chosen edge's source with its output's row."""
-        nodes = self.nodes[chosen]
-        result = np.empty(len(nodes))
-        kernels.pair_products(self.vectors, nodes, rows, self.outputs[chosen], result)
-        return result
-
-
-def aligned(rows: int, columns: int) -> np.ndarray:
-    """Zeros that start on a cache line, which doubles the speed of wide loads."""
-    buffer = np.zeros(rows * columns + 8)
-    first = -buffer.ctypes.data % 64 // 8
-    return buffer[first : first + rows * columns].reshape(rows, columns)
+        return products_of(self.vectors, self.nodes[chosen], rows, self.outputs[chosen])
 
 
 def row_blocks(rows: int, width: int, cells: int = 2**22) -> Iterator[slice]:
@@ -102,7 +103,7 @@ def row_blocks(rows: int, width: int, cells: int = 2**22) -> Iterator[slice]:
 def distinct(*parts: np.ndarray) -> np.ndarray:
     """The keys in any part, sorted. np.unique hashes, and takes ten times as long."""
     keys = np.sort(np.concatenate(parts))
-    return keys[np.diff(keys, prepend=-1) > 0]
+    return np.append(keys[:1], keys[1:].compress(keys[1:] != keys[:-1]))
 
 
 def look_up(keys: np.ndarray, known: np.ndarray, values: np.ndarray, default: float) -> np.ndarray:
@@ -113,11 +114,25 @@ def look_up(keys: np.ndarray, known: np.ndarray, values: np.ndarray, default: fl
     return np.where(known[position] == keys, values[position], default)
 
 
+def placed(keys: np.ndarray, some: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The values of the sorted ``keys``, given those of ``some``; the others have zero."""
+    result = np.zeros(len(keys) + 1)
+    if len(keys):
+        position = np.searchsorted(keys, some)
+        result[np.where(keys.take(position, mode="clip") == some, position, -1)] = values
+    return result[:-1]
+
+
+def ends_of(problem: Problem, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The outputs and the sources. np.divmod takes five times as long."""
+    outputs = keys // problem.n_sources
+    return outputs, keys - outputs * problem.n_sources
+
+
 def mirrored(problem: Problem, keys: np.ndarray) -> np.ndarray:
     """The keys of the same edges from their other ends; a directed edge keeps its own."""
-    width = problem.n_sources
-    outputs, sources = np.divmod(keys, width)
-    return np.where(sources < problem.n_outputs, sources * width + outputs, keys)
+    outputs, sources = ends_of(problem, keys)
+    return keys + (sources < problem.n_outputs) * (sources - outputs) * (problem.n_sources - 1)
 
 
 def entries_of(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -132,6 +147,8 @@ def keyed(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Sorted keys and values of the entries that two matrices store, the diagonal apart."""
     keys, values = [np.empty(0, np.int64)], [np.empty(0)]
+    if undirected is None and directed is None:
+        return keys[0], values[0]
     for matrix, shift in (undirected, 0), (directed, problem.n_outputs):
         if matrix is not None:
             rows, columns, data = entries_of(matrix)

@@ -15,12 +15,14 @@ from chaingraph.tables.values import FEW_VALUES, as_text, is_numeric
 
 _NINES = [99, 999, 9999, 99999, 999999, 9999999, 99.9, 99.99, 999.9, 999.99, 9999.9]
 _REFUSALS = [77, 88, 97, 98, 777, 888, 997, 998, 7777, 8888, 9997, 9998]
-_CODES = np.array([*_NINES, *_REFUSALS, 9, -7, -8, -9, *(-code for code in _NINES + _REFUSALS)])
+_NEGATIVE = [-7, -8, -9, *(-code for code in _NINES + _REFUSALS)]
+_CODES = np.sort(np.array([*_NINES, *_REFUSALS, 9, *_NEGATIVE], np.float32))
 _WIDE = 50  # among more columns, some column ends in a customary code by chance
 _FEWEST_ROWS = 20
 _MOST_COLUMNS = 200  # a row that is far out in a fifth of all columns is so in a fifth of these
 _FAR = 4.0  # deviations from the median
 _APART = 1.75  # times as far out as any ordinary row
+_SHARES = np.c_[[0, 0.1, 0.5, 0.9, 1]]
 _DECILE = 1.2816  # of the normal distribution
 
 
@@ -113,7 +115,8 @@ def warn_of_codes(cells: Cells, notices: Notices) -> np.ndarray:
 
 def _is_customary(values: np.ndarray) -> np.ndarray:
     """In single precision, since some files hold 99.9 in it."""
-    return np.isin(np.clip(values, -1e9, 1e9).astype(np.float32), _CODES.astype(np.float32))
+    single = np.clip(values, -1e9, 1e9).astype(np.float32)
+    return _CODES.take(_CODES.searchsorted(single), mode="clip") == single
 
 
 def _codes_in(column: np.ndarray) -> list[float]:
@@ -150,17 +153,17 @@ def _deviations(values: np.ndarray) -> np.ndarray:
 
     It is zero in a gap, and in a column of ratings, genotypes or too few values.
     """
-    ordered = np.sort(values, axis=0)
-    count, each = (~np.isnan(values)).sum(axis=0), np.arange(values.shape[1])
-    least, low, middle, high, most = (
-        ordered[np.round(share * (count - 1)).astype(int), each] for share in (0, 0.1, 0.5, 0.9, 1)
-    )
-    measured = (count >= _FEWEST_ROWS) & ((np.diff(ordered, axis=0) > 0).sum(axis=0) >= FEW_VALUES)
+    ordered = np.sort(values.T)
+    count, each = np.count_nonzero(~np.isnan(ordered), axis=1), np.arange(len(ordered))
+    least, low, middle, high, most = ordered[each, np.round(_SHARES * (count - 1)).astype(int)]
+    steps = np.count_nonzero(ordered[:, 1:] > ordered[:, :-1], axis=1)
     dosages = (least >= 0) & (most <= 2) & (abs(middle - np.round(middle)) < 0.1)
-    spread = np.maximum(np.where(values > middle, high - middle, middle - low), (high - low) / 3)
-    usable = measured & ~dosages & (spread > 0) & ~np.isnan(values)
-    distance = _DECILE * abs(values - middle)
-    return np.divide(distance, spread, out=np.zeros(values.shape), where=usable)
+    usable = (count >= _FEWEST_ROWS) & (steps >= FEW_VALUES) & ~dosages & (high > low)
+    spreads = np.maximum([high - middle, middle - low], (high - low) / 3)
+    above, below = np.divide(_DECILE, spreads, out=np.zeros(spreads.shape), where=usable)
+    distances = values - middle
+    scores = distances * above
+    return np.fmax(np.maximum(scores, np.multiply(distances, -below, out=distances), out=scores), 0)
 
 
 def _logged(values: np.ndarray) -> np.ndarray:
@@ -173,10 +176,9 @@ def _logged(values: np.ndarray) -> np.ndarray:
 
 def _far_rows(scores: np.ndarray) -> np.ndarray:
     """The few rows that stand apart in a fifth of the columns, and at least two; farthest first."""
-    used = scores.any(axis=0)
-    if used.sum() < 2:
+    many = max(2, -(-np.count_nonzero(scores.any(axis=0)) // 5))
+    if np.count_nonzero(scores > _FAR, axis=1).max(initial=0) < many:
         return np.array([], dtype=int)
-    many = max(2, -(-int(used.sum()) // 5))
     reach = np.partition(scores, -many, axis=1)[:, -many]
     order = np.argsort(-reach, kind="stable")[: 2 + len(reach) // 20]
     top = reach[order]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from chaingraph.gaussian.solver.factoring.inverse import Factor, Pattern, invert
+from chaingraph.gaussian.solver.factoring.inverse import Factor, Pattern, invert, square
 
 
 def network(size, degree):
@@ -17,10 +17,11 @@ SHAPES = [(1, 0), (30, 4), (300, 0), (300, 1), (400, 0), (400, 1), (530, 5), (25
 def test_inverse_and_determinant_equal_numpy(size, degree):
     links = network(size, degree)
     precision = links + (0.1 - np.linalg.eigvalsh(links)[0]) * np.eye(size)
-    inverse = np.empty((size, size))
+    inverse = square(size)
     solved, logdet = invert(sparse.csr_array(precision), precision[:, :3], inverse)
     np.testing.assert_allclose(solved, np.eye(size)[:, :3], atol=1e-10)
-    np.testing.assert_allclose(inverse, np.linalg.inv(precision), atol=1e-10)
+    np.testing.assert_allclose(inverse[:size, :size], np.linalg.inv(precision), atol=1e-10)
+    assert not inverse[size:].any() and not inverse[:, size:].any()
     assert logdet == pytest.approx(np.linalg.slogdet(precision)[1])
 
 
@@ -29,7 +30,7 @@ def test_a_slightly_indefinite_matrix_is_refused(size, degree):
     links = network(size, degree)
     precision = links - (1e-6 + np.linalg.eigvalsh(links)[0]) * np.eye(size)
     with pytest.raises(np.linalg.LinAlgError):
-        invert(sparse.csr_array(precision), links, links)
+        invert(sparse.csr_array(precision), links, square(size))
 
 
 @pytest.mark.parametrize(("size", "degree"), SHAPES)

@@ -67,10 +67,19 @@ class Inputs:
         spread = (self.deviations / self.scales).max(initial=0)
         self.largest_norm = float(spread) * self.n_samples**0.5
 
-    def columns(self, index: np.ndarray | None = None) -> np.ndarray:
+    def columns(self, index: np.ndarray | None = None, dtype: type = float) -> np.ndarray:
         """The chosen standardised columns (by default all), as a new rows x columns array."""
         index = np.arange(self.n_columns) if index is None else np.asarray(index, np.int64)
-        return (self._standardised(index) if self._kept is None else self._kept[index]).T
+        if self._kept is None:
+            return self._standardised(index, dtype).T
+        return (self._kept_single if dtype is np.float32 else self._kept)[index].T
+
+    def rows(self, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Standardised columns as rows, not to be written to, and where these are among them."""
+        if self._kept is not None:
+            return self._kept, index.astype(np.int64, copy=False)
+        used, places = np.unique(index, return_inverse=True)
+        return self._standardised(used), places
 
     def take(self, index: np.ndarray) -> "Inputs":
         """Some columns, in rising order. Consecutive ones share their memory with these."""
@@ -120,7 +129,7 @@ class Inputs:
 
     @cached_property
     def _kept_single(self) -> np.ndarray:
-        return self.columns().T.astype(np.float32)
+        return np.asarray(self._kept, np.float32)
 
     def _measure(self, given_means: np.ndarray | None) -> None:
         """Fill in the means, slopes and deviations, and the copy if one is kept."""
@@ -129,11 +138,12 @@ class Inputs:
             norms[norms == 0] = 1  # the rank that pinv sees must not depend on units
             regress = linalg.pinv(self.design / norms, rtol=1e-10) / norms[:, None]
         for index in self.chunks():
-            values = self._raw(index)
+            values = self._raw(index, None if self._kept is None else self._kept[_run(index)])
             samples = values[:, : self.n_samples]
             means = samples @ self._weights / self.n_samples
             self._gappy[index] = gappy = np.isnan(means)
-            means[gappy] = _observed_means(samples[gappy], self._weights)
+            if gappy.any():
+                means[gappy] = _observed_means(samples[gappy], self._weights)
             self.means[index] = means if given_means is None else given_means[index]
             self._centre(values, index)
             before = after = _deviations(values, self.n_samples)
@@ -143,12 +153,10 @@ class Inputs:
                 after = _deviations(values, self.n_samples)
             rounding = 1e-14 * abs(self.means[index]) + 1e-9 * before
             self.deviations[index] = np.where(after <= rounding, 0, after)
-            if self._kept is not None:
-                self._kept[index] = values
 
-    def _raw(self, index: np.ndarray) -> np.ndarray:
+    def _raw(self, index: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """Columns as the rows of a float64 array, with NaN for a gap."""
-        values = np.empty((len(index), self.n_rows))
+        values = np.empty((len(index), self.n_rows)) if out is None else out
         for block, first, last in zip(self.blocks, self._edges, self._edges[1:], strict=False):
             inside = _run(np.flatnonzero((first <= index) & (index < last)))
             part = block.T[_run(index[inside] - first)]
@@ -177,7 +185,7 @@ class Inputs:
 
 def _run(index: np.ndarray) -> np.ndarray | slice:
     """Consecutive positions as a slice, which spares a copy."""
-    consecutive = len(index) and (np.diff(index) == 1).all()
+    consecutive = len(index) and (index[1:] - index[:-1] == 1).all()
     return slice(index[0], index[-1] + 1) if consecutive else index
 
 
@@ -191,4 +199,4 @@ def _observed_means(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _deviations(values: np.ndarray, n: int) -> np.ndarray:
-    return np.sqrt(np.einsum("ij,ij->i", values, values) / n)
+    return np.sqrt(np.vecdot(values, values) / n)

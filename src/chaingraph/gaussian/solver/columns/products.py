@@ -86,7 +86,7 @@ def correlated(inputs: Inputs, rows: np.ndarray, least: float) -> tuple[np.ndarr
 
 
 def norms(rows: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    return np.sqrt(np.vecdot(rows, rows))
 
 
 def _beyond(blocks: Blocks, bars: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import LinAlgError, cho_solve, lapack, solve_triangular
 
-from chaingraph.gaussian.solver import kernels
-from chaingraph.gaussian.solver.factoring import elimination
+from chaingraph.gaussian.solver.factoring import dense, elimination
+from chaingraph.gaussian.solver.kernels.lanes import aligned, padded
 from chaingraph.gaussian.solver.working_set import entries_of
 from chaingraph.parallel import checkpoint
 
@@ -103,17 +103,17 @@ class Factor:
     def write_inverse(self, inverse: np.ndarray) -> None:
         """Use the factor up. Beyond the core, its cost follows the entries of the factor."""
         pattern, s, q = self._pattern, self._pattern.n_sparse, self._pattern.size
-        row = np.empty((1, q))
         if pattern.n_core:
             upper = lapack.dpotri(self._upper, overwrite_c=True)[0]
-            np.add(upper, upper.T, out=inverse[s:, s:])
-            np.fill_diagonal(inverse[s:, s:], upper.diagonal())
+            np.add(upper, upper.T, out=inverse[s:q, s:q])
+            np.fill_diagonal(inverse[s:q, s:q], upper.diagonal())
         if s:
             factor = *pattern.layout[1:], -self._values[s : pattern.core_start], self._pivots
+            row, tiny = aligned(1, q, inverse.dtype), 1e-6 / self._pivots.max()
             for end in range(s, 0, -256):
                 checkpoint()
-                kernels.invert_rows(inverse, factor, max(end - 256, 0), end, row)
-            kernels.permute(inverse, pattern.place, np.zeros(q, bool), row)
+                dense.invert_rows(inverse, factor, max(end - 256, 0), end, row, tiny)
+            dense.permute(inverse, pattern.place, np.zeros(q, bool), row)
 
     def _backward(self, rows: np.ndarray) -> np.ndarray:
         if self._pattern.n_sparse:
@@ -121,21 +121,26 @@ class Factor:
         return rows[self._pattern.place]
 
 
+def square(q: int, dtype: type = float) -> np.ndarray:
+    """Zeros with room for a q x q matrix, in whole lanes both ways."""
+    return aligned(padded(q), q, dtype)
+
+
 def invert(
     precision: sparse.csr_array, right: np.ndarray, inverse: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """Write the dense inverse; return its product with ``right``, and the log determinant.
+    """Write the inverse to a ``square``; return its product with ``right``, and the log determinant.
 
     LinAlgError, with nothing written, unless the matrix is positive definite.
     """
     if precision.nnz == precision.shape[0] and (pivots := precision.diagonal()).min() > 0:
         inverse[:] = 0
-        np.fill_diagonal(inverse, 1 / pivots)
+        np.fill_diagonal(inverse[: len(pivots)], 1 / pivots)
         return right / pivots[:, None], float(np.log(pivots).sum())
     factor = Factor(precision)
-    if len(inverse) <= _LARGEST_DENSE and inverse.dtype == right.dtype:
+    if len(right) <= _LARGEST_DENSE and inverse.dtype == right.dtype:
         factor.write_inverse(inverse)  # one product is far quicker than two triangular solves
-        return inverse @ right, factor.logdet
+        return inverse[: len(right), : len(right)] @ right, factor.logdet
     solved = factor.solve(right)
     factor.write_inverse(inverse)
     return solved, factor.logdet

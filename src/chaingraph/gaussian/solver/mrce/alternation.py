@@ -15,9 +15,9 @@ from scipy import sparse
 
 from chaingraph import progress
 from chaingraph.errors import Message, Option
-from chaingraph.gaussian.solver import ascent, kernels
+from chaingraph.gaussian.solver import ascent
 from chaingraph.gaussian.solver.mrce import kernel
-from chaingraph.gaussian.solver.problem import Penalty, Problem, Solution
+from chaingraph.gaussian.solver.problem import Penalty, Problem, Solution, products_of
 from chaingraph.gaussian.solver.working_set import entries_of, look_up
 
 _MEMORY = 4  # sweeps between extrapolations
@@ -104,7 +104,7 @@ class _Entries:
         self._starts = np.searchsorted(self._outputs, np.arange(problem.n_outputs + 1))
         used, self._nodes = np.unique(self._inputs, return_inverse=True)
         self._vectors = np.ascontiguousarray(problem.input_vectors(used))
-        self._squares = np.einsum("ij,ij->i", self._vectors, self._vectors)
+        self._squares = np.vecdot(self._vectors, self._vectors)
 
     def residuals(self, coefs: np.ndarray) -> np.ndarray:
         shape = self.problem.n_outputs, len(self._vectors)
@@ -116,8 +116,7 @@ class _Entries:
 
     def violation(self, pulls: np.ndarray) -> float:
         """The largest violation of stationarity among these entries, given L R."""
-        slopes = np.empty(len(self.keys))
-        kernels.pair_products(self._vectors, self._nodes, pulls, self._outputs, slopes)
+        slopes = products_of(self._vectors, self._nodes, pulls, self._outputs)
         excess = abs(slopes - self.penalties * np.sign(self.coefs))
         return 2 * float((excess - self.penalties * (self.coefs == 0)).max(initial=0))
 
