@@ -59,7 +59,7 @@ class ConditionalEstimator(LayerEstimator):
         self._one_dimensional, self._named_outputs = targets.ndim == 1, hasattr(y, "columns")
         labels = tuple(str(n) if self._named_outputs else f"y{j}" for j, n in enumerate(names))
         layer = Given("outputs", labels, outputs.means, outputs.scales)
-        self._solve(Problem(inputs, outputs.columns()), penalty, layer, outputs.offsets(), notices)
+        self._solve(Problem(inputs, outputs.whole()), penalty, layer, outputs.offsets(), notices)
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:

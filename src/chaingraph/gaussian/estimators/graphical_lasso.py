@@ -75,7 +75,7 @@ class GraphicalLasso(LayerEstimator):
         outputs = self._view(values)
         validation.refuse_constant(outputs.constant, validation.names(X, outputs.n_columns))
         return self._fit(
-            Problem(None, outputs.columns()), X, outputs.means, outputs.scales, notices
+            Problem(None, outputs.whole()), X, outputs.means, outputs.scales, notices
         )
 
     def fit_covariance(self, covariance: ArrayLike, n_samples: int) -> Self:

@@ -109,6 +109,7 @@ class _Ascent:
         self.variances = problem.variances + diagonal
         sigma = square(problem.n_outputs, np.float32 if single else float)
         self.dual = Dual(problem, self.variances, sigma)
+        self._clear = 0.0  # how far the dual can travel before an edge left out is likely to matter
 
     def run(self, tol: float, max_iter: int, start: Solution | None, enough: float = 0) -> Solution:
         with progress.step(share=1) as step:
@@ -120,7 +121,7 @@ class _Ascent:
                 step.approach(move, tol)
                 last = dual.sweeps == max_iter or dual.unbounded or dual.still
                 # The violation is usually about as large as the move; a certificate measures it.
-                near = move < max(goal or tol / (0.65 + 2.5 * dual.momentum.value), ROUNDING)
+                near = move < max(goal or tol / (0.5 + 1.5 * dual.momentum.value), ROUNDING)
                 calm = move < enough and violation < 2 * enough
                 if last or calm or (move < _SETTLED and (near or dual.sweeps % 50 == 0)):
                     found, carry_on = self._candidate(last)
@@ -131,8 +132,8 @@ class _Ascent:
                     if best.kkt > tol and not last:
                         carry_on()
                     violation, goal = 0.0, move * np.clip(0.5 * tol / (found.kkt or 1), 0.1, 0.5)
-                elif violation and (move < 0.3 * violation or dual.sweeps % 10 == 0):
-                    violation = self._widen(move)
+                elif violation and (move < 0.15 * violation or dual.sweeps % 10 == 0):
+                    violation = self._widen(move) if dual.travelled > self._clear else violation
         if best.kkt <= tol and not dual.exact:  # slopes vanish on the way to infinity too
             return replace(best, converged=True, n_iter=dual.sweeps, obstacle="")
         exact = (dual.residuals < 1e-3 * self.variances).any()
@@ -156,10 +157,12 @@ class _Ascent:
     def _widen(self, move: float) -> float:
         """Screen at the dual point; return the largest violation outside the working set."""
         dual, support = self.dual, self.dual.support
-        self.screen.look(support, dual.sigma, dual.edges.fitted)
+        _, outside = self.screen.look(support, dual.sigma, dual.edges.fitted)
         violation, at_most = self.screen.left_out(dual.edges.keys)
         if at_most >= -move:
             dual.move_to(*self._around(support))
+            at_most = outside
+        self._clear = dual.travelled - max(outside, at_most)
         if violation > 0:
             dual.momentum.forget()
         return max(violation, 0)

@@ -58,7 +58,7 @@ class Dual:
 
     def __init__(self, problem: Problem, variances: np.ndarray, sigma: np.ndarray) -> None:
         self._problem, self.variances, self.sigma = problem, variances, sigma
-        self.momentum, self.sweeps = Momentum(), 0
+        self.momentum, self.sweeps, self.travelled = Momentum(), 0, 0.0
         self._exact_sweeps = self._still_sweeps = 0
         self._move = self._least_move = np.inf
         self._least_at = 0
@@ -124,10 +124,10 @@ class Dual:
         """Update every output once; return the root mean square change of their rows."""
         self._weights[0, : len(self.residuals)] = 1 / self.residuals
         state = self.residuals, self._weights, self._ones
-        pace = float(self.momentum.value), min(max(self._move / 2, ROUNDING), 1) * self._unit
+        pace = float(self.momentum.value), min(max(self._move, ROUNDING), 1) * self._unit
         moved = sum(sweep(outputs, *self._lassos, state, pace) for outputs in self._calls)
         self._move = move = (moved / len(self.residuals)) ** 0.5
-        self.sweeps += 1
+        self.sweeps, self.travelled = self.sweeps + 1, self.travelled + move
         self.momentum.observe(move)
         least = (self.residuals / self.variances).min()
         self._exact_sweeps = self._exact_sweeps + 1 if least <= 1.001 * LEAST_RESIDUAL else 0

@@ -29,7 +29,7 @@ class Problem:
 
     def __init__(self, inputs: Inputs | None, outputs: np.ndarray, n: float | None = None) -> None:
         self.inputs = Inputs([], n_samples=len(outputs)) if inputs is None else inputs
-        self.outputs = outputs
+        self.outputs = np.asfortranarray(outputs)
         self.n = len(outputs) if n is None else n
         self.n_inputs = self.inputs.n_columns
         self.n_outputs = outputs.shape[1]
@@ -47,27 +47,28 @@ class Problem:
         """Syy, perhaps with zeros after it; None if it is too large to keep.
 
         With more outputs than rows it is in float32, since few of its entries will be wanted
-        exactly. Those then come from ``vectors``.
+        exactly. Those then come from the rows.
         """
         if self.n_outputs > MOST_KEPT:
             return None
         if self.n_outputs <= len(self.outputs):
-            return self.vectors @ self.vectors.T
-        vectors = np.zeros((padded(self.n_outputs), len(self.outputs)), np.float32)
-        vectors[: self.n_outputs] = self.vectors
-        products = linalg.blas.ssyrk(1, vectors.T, trans=True).T
+            return self.outputs.T @ self.outputs / self.n
+        columns = np.zeros((len(self.outputs), padded(self.n_outputs)), np.float32, order="F")
+        columns[:, : self.n_outputs] = self.outputs
+        products = linalg.blas.ssyrk(1 / self.n, columns, trans=True).T
         mirror_upward(products)
         return products
 
     @cached_property
     def variances(self) -> np.ndarray:
-        return self.covariances(*[np.arange(self.n_outputs)] * 2)
+        each = np.arange(self.n_outputs)
+        return self.covariances(each, each)
 
     def covariances(self, rows: np.ndarray, columns: np.ndarray, dtype: type = float) -> np.ndarray:
         """Some entries of Syy, as accurate as this type or more so."""
         if self.covariance is not None and np.can_cast(dtype, self.covariance.dtype):
             return self.covariance.take(rows * len(self.covariance) + columns)
-        return products_of(self.vectors, rows, self.vectors, columns)
+        return products_of(self.outputs.T, rows, self.outputs.T, columns) / self.n
 
     @cached_property
     def shortened(self) -> "Problem | None":

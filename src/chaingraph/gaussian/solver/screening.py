@@ -20,7 +20,7 @@ from chaingraph.gaussian.solver.working_set import (
 )
 from chaingraph.parallel import checkpoint
 
-_FIRST_QUOTA = 12
+_FIRST_QUOTA = 16
 _FREE_SCREENS = 5  # after these the set only grows, so that it cannot cycle
 _SCREEN_SHARE = 0.25  # of the time that a fit has left, if the screen is of all sources
 
@@ -46,7 +46,7 @@ class Screen:
         self, support: np.ndarray, sigma: np.ndarray, fitted: np.ndarray
     ) -> tuple[np.ndarray, float]:
         """Screen at a point with the keys ``support``. Return the keys that may have the largest
-        violation, and a bound on the violations of all but the candidates."""
+        violation, and how far the slopes of all but the candidates can pass the penalty."""
         problem, alpha, width = self._problem, self._penalty.undirected, self._problem.n_sources
         slopes = partial(_whole, _output_slopes(problem, sigma, fitted))
         rounding, outputs = _output_rounding(problem, fitted, alpha), np.arange(problem.n_outputs)
@@ -62,7 +62,7 @@ class Screen:
         self._candidates, self._excess, self._most = keys, excess, excess + errors
         suspects = keys.compress(self._most >= (excess - errors).max(initial=0))
         allowed = self._weighted[self._weights < np.inf]
-        return np.concatenate([suspects, allowed]), float(max(outside, 0))
+        return np.concatenate([suspects, allowed]), float(outside)
 
     def left_out(self, keys: np.ndarray) -> tuple[float, float]:
         """How far the latest candidates not among these pass the penalty: about, and at most."""
@@ -152,7 +152,7 @@ class Support:
     def look(
         self, support: np.ndarray, sigma: np.ndarray, fitted: np.ndarray
     ) -> tuple[np.ndarray, float]:
-        return self._keys, 0.0
+        return self._keys, -np.inf
 
     def left_out(self, keys: np.ndarray) -> tuple[float, float]:
         return -np.inf, -np.inf

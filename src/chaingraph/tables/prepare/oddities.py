@@ -163,7 +163,9 @@ def _deviations(values: np.ndarray) -> np.ndarray:
     above, below = np.divide(_DECILE, spreads, out=np.zeros(spreads.shape), where=usable)
     distances = values - middle
     scores = distances * above
-    return np.fmax(np.maximum(scores, np.multiply(distances, -below, out=distances), out=scores), 0)
+    np.maximum(scores, np.multiply(distances, -below, out=distances), out=scores)
+    np.copyto(scores, 0, where=np.isnan(values))
+    return scores
 
 
 def _logged(values: np.ndarray) -> np.ndarray:
@@ -176,7 +178,7 @@ def _logged(values: np.ndarray) -> np.ndarray:
 
 def _far_rows(scores: np.ndarray) -> np.ndarray:
     """The few rows that stand apart in a fifth of the columns, and at least two; farthest first."""
-    many = max(2, -(-np.count_nonzero(scores.any(axis=0)) // 5))
+    many = max(2, -(-int(scores.any(axis=0).sum()) // 5))
     if np.count_nonzero(scores > _FAR, axis=1).max(initial=0) < many:
         return np.array([], dtype=int)
     reach = np.partition(scores, -many, axis=1)[:, -many]

@@ -74,6 +74,10 @@ class Inputs:
             return self._standardised(index, dtype).T
         return (self._kept_single if dtype is np.float32 else self._kept)[index].T
 
+    def whole(self) -> np.ndarray:
+        """All the standardised columns, not to be written to."""
+        return self.columns() if self._kept is None else self._kept.T
+
     def rows(self, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Standardised columns as rows, not to be written to, and where these are among them."""
         if self._kept is not None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from chaingraph.gaussian.solver.kernels.lanes import LANES, load, store, transpose
-from chaingraph.gaussian.solver.kernels.rows import combine, combine_along, kernel
+from chaingraph.gaussian.solver.kernels.rows import combine, combine_along, kernel, unsigned
 
 
 @kernel
@@ -37,11 +37,11 @@ def permute(matrix: np.ndarray, place: np.ndarray, done: np.ndarray, row: np.nda
     for start in range(q):
         if not done[start]:
             for i in range(q):
-                row[0, i] = matrix[start, np.uint64(place[i])]
+                row[0, i] = matrix[start, unsigned(place[i])]
             j, source = start, place[start]
             while source != start:
                 for i in range(q):
-                    matrix[j, i] = matrix[source, np.uint64(place[i])]
+                    matrix[j, i] = matrix[source, unsigned(place[i])]
                 j, source = source, place[source]
                 done[j] = True
             for i in range(q):

@@ -129,7 +129,7 @@ def square(q: int, dtype: type = float) -> np.ndarray:
 def invert(
     precision: sparse.csr_array, right: np.ndarray, inverse: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """Write the inverse to a ``square``; return its product with ``right``, and the log determinant.
+    """Write the inverse to a ``square``; return it times ``right``, and the log determinant.
 
     LinAlgError, with nothing written, unless the matrix is positive definite.
     """

@@ -8,7 +8,7 @@ the share ``least`` of its diagonal entry.
 import numpy as np
 
 from chaingraph.gaussian.solver.kernels.lanes import LANES, load, store
-from chaingraph.gaussian.solver.kernels.rows import helper
+from chaingraph.gaussian.solver.kernels.rows import helper, unsigned
 
 
 @helper
@@ -71,9 +71,9 @@ def delete(factor: np.ndarray, k: int, gone: int) -> None:
 @helper
 def substitute(factor: np.ndarray, k: int, answer: np.ndarray) -> None:
     for t in range(k):
-        answer[t] = factor[t, np.uint64(k)]
+        answer[t] = factor[t, unsigned(k)]
     for back in range(k):
-        t = np.uint64(k - 1 - back)
-        answer[t] = value = answer[t] / factor[t, t]
-        for s in range(t):
-            answer[s] -= value * factor[s, t]
+        last = unsigned(k - 1 - back)
+        answer[last] = value = answer[last] / factor[last, last]
+        for s in range(last):
+            answer[s] -= value * factor[s, last]

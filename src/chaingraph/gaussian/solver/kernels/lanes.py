@@ -151,12 +151,10 @@ def _transpose(context: Any, builder: Any, signature: Any, arguments: Any) -> An
     matrix, row, column = arguments
     places = (_address(context, builder, signature, arguments, i) for i in range(LANES))
     rows, half = [builder.load(place, align=1) for place in places], LANES // 2
+    riffle = np.arange(2 * LANES).reshape(2, LANES).T.reshape(2, LANES).tolist()
     for _ in range(LANES.bit_length() - 1):
-        rows = [
-            _shuffled(builder, *rows[i::half], (a + k // 2 + k % 2 * LANES for k in range(LANES)))
-            for i in range(half)
-            for a in (0, half)
-        ]
+        pairs = zip(rows[:half], rows[half:], strict=True)
+        rows = [_shuffled(builder, a, b, part) for a, b in pairs for part in riffle]
     for i, lanes in enumerate(rows):
         builder.store(lanes, _address(context, builder, signature, (matrix, column, row), i), 1)
     return context.get_dummy_value()

@@ -18,7 +18,7 @@ import numpy as np
 from chaingraph.compiling import wide_vectors
 from chaingraph.gaussian.solver.kernels.cholesky import admit, append, delete, factorise, substitute
 from chaingraph.gaussian.solver.kernels.lanes import LANES, store, zeros
-from chaingraph.gaussian.solver.kernels.rows import combine, dot, helper
+from chaingraph.gaussian.solver.kernels.rows import combine, dot, helper, signed, unsigned
 
 _TOGETHER = 0.3  # nodes join at once if their violations are at least this share of the worst
 
@@ -67,9 +67,9 @@ def lasso(j: int, joint: Joint, edges: Edges, active: Active, drift: float) -> t
 
     A slope is taken to move by ``drift`` at most, and is not computed until that could matter.
     """
-    begin, end, slack = np.uint64(edges.starts[j]), np.uint64(edges.starts[j + 1]), edges.slack
-    k, links, zero = _resume(j, joint, edges, active), 0, np.int64(0)
-    for rounds in range(3 * np.int64(end - begin), -1, -1):  # rounding could make it cycle
+    begin, end, slack = unsigned(edges.starts[j]), unsigned(edges.starts[j + 1]), edges.slack
+    k, links, zero = _resume(j, joint, edges, active), 0, signed(0)
+    for rounds in range(3 * signed(end - begin), -1, -1):  # rounding could make it cycle
         k, links = _settle(edges, active, k), 0
         for t in range(k):
             active.links[links], active.link_coefs[links] = active.nodes[t], active.coefs[t]
@@ -103,15 +103,15 @@ def lasso(j: int, joint: Joint, edges: Edges, active: Active, drift: float) -> t
 @helper
 def refresh(sigma: np.ndarray, a: int, j: int) -> None:
     """Give row a its entries from the rows of j's band that come before j."""
-    for c in range(np.uint64(j & -LANES), np.uint64(j)):
-        sigma[np.uint64(a), c] = sigma[c, np.uint64(a)]
+    for c in range(unsigned(j & -LANES), unsigned(j)):
+        sigma[unsigned(a), c] = sigma[c, unsigned(a)]
 
 
 @helper
 def _resume(j: int, joint: Joint, edges: Edges, active: Active) -> int:
     """Factorise W on the nodes of the last answer; return how many are independent."""
-    factor, nodes, k, links = active.factor, active.nodes, np.int64(0), 0
-    for e in range(np.uint64(edges.starts[j]), np.uint64(edges.starts[j + 1])):
+    factor, nodes, k, links = active.factor, active.nodes, signed(0), 0
+    for e in range(unsigned(edges.starts[j]), unsigned(edges.starts[j + 1])):
         coef, penalty = edges.coefs[e], edges.penalties[e]
         if (coef != 0 or penalty == 0) and k + 1 < len(nodes):
             active.entries[k], nodes[k], active.coefs[k] = e, edges.nodes[e], coef
@@ -124,11 +124,11 @@ def _resume(j: int, joint: Joint, edges: Edges, active: Active) -> int:
         _gram(factor, k, nodes, joint.vectors)
     for s in range(k):
         factor[s, k] = edges.targets[active.entries[s]] - active.signs[s]
-    for s in range(np.uint64(links)):
+    for s in range(unsigned(links)):
         refresh(joint.sigma, nodes[s], j)
         row = joint.sigma[nodes[s]]
-        for t in range(s, np.uint64(links)):
-            factor[s, t] += row[np.uint64(nodes[t])]
+        for t in range(s, unsigned(links)):
+            factor[s, t] += row[unsigned(nodes[t])]
     factorise(factor, k, joint.dependent)
     for t in range(k - 1, -1, -1):
         if factor[t, t] == 0:
@@ -192,9 +192,9 @@ def _grow(j: int, joint: Joint, edges: Edges, active: Active, k: int, bar: float
     factor, slack, before = active.factor, edges.slack, k
     while k + 1 < len(active.nodes):
         e, least = -1, bar
-        for other in range(np.uint64(edges.starts[j]), np.uint64(edges.starts[j + 1])):
+        for other in range(unsigned(edges.starts[j]), unsigned(edges.starts[j + 1])):
             if slack[other] < least:
-                e, least = np.int64(other), slack[other]
+                e, least = signed(other), slack[other]
         if e < 0:
             break
         a, sign, slack[e] = edges.nodes[e], np.copysign(edges.penalties[e], edges.slopes[e]), 0.0

@@ -5,7 +5,8 @@ copy a *band* of ``LANES`` of them to the columns at once. Until then, the entri
 finished row of the band to any other row are right only in the former.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 from numba import njit
@@ -19,6 +20,12 @@ _OPTIONS: dict[str, Any] = {
 }
 kernel = cached(**_OPTIONS, _nrt=False, no_cfunc_wrapper=True)
 helper = njit(**_OPTIONS, **INNER)
+
+signed: Callable[[Any], int] = cast(Any, np.int64)
+"""A constant that is passed on must be this, or the helper is compiled once more, for it alone."""
+
+unsigned: Callable[[Any], int] = cast(Any, np.uint64)
+"""For an index, which then needs no test of whether it counts from the end."""
 
 
 @helper
@@ -55,7 +62,7 @@ def combine_along(matrix: np.ndarray, row: int, nodes: np.ndarray, coefs: np.nda
     """One entry of a combination of a symmetric matrix's rows, taken from that entry's own row."""
     entry = 0.0
     for t in range(len(nodes)):
-        entry += coefs[t] * matrix[row, np.uint64(nodes[t])]
+        entry += coefs[t] * matrix[row, unsigned(nodes[t])]
     return entry
 
 

@@ -4,7 +4,13 @@ import numpy as np
 
 from chaingraph.gaussian.solver.kernels.lanes import LANES, load, store, total, transpose, zeros
 from chaingraph.gaussian.solver.kernels.lasso import Active, Edges, Joint, lasso, refresh
-from chaingraph.gaussian.solver.kernels.rows import combine_along, dot, helper, kernel
+from chaingraph.gaussian.solver.kernels.rows import (
+    combine_along,
+    dot,
+    helper,
+    kernel,
+    signed,
+)
 
 LEAST_RESIDUAL = 1e-9  # as a share of the output's variance; there the fit counts as exact
 
@@ -41,7 +47,7 @@ def sweep(
     """
     sigma, vectors, variances, fit = joint.sigma, joint.vectors, joint.variances, active.fit
     (residuals, weights, ones), (momentum, drift), row = state, pace, active.row
-    moved, zero = 0.0, np.int64(0)
+    moved, zero = 0.0, signed(0)
     for j in range(*outputs):
         count, steady = lasso(j, joint, edges, active, drift)
         links, coefs, first = active.links[:count], active.link_coefs, j - j % LANES
