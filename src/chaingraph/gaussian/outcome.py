@@ -26,7 +26,8 @@ def with_copies(prepared: Prepared, network: Network) -> Network:
             at = twins(columns, layer.columns, prepared.aliases.get(layer.name, {}))
             layers.append(Given(layer.name, columns, layer.means[at], layer.scales[at]))
         else:
-            fitted = [pd.Index(prepared.columns[p]).isin(network[p].columns) for p in layer.parents]
+            parents = ((prepared.columns[p], network[p].columns) for p in layer.parents)
+            fitted = [pd.Index(given, object).isin(kept) for given, kept in parents]
             used, old = np.concatenate([[], *fitted]), layer.weights
             entries = old.data, np.flatnonzero(used)[old.indices], old.indptr
             weights = sparse.csr_array(entries, (len(columns), len(used)))

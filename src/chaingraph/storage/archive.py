@@ -65,7 +65,8 @@ def write(obj: object, path: str | os.PathLike[str], encoder: Encoder) -> None:
         for number, array in enumerate(encoder.arrays):
             content = io.BytesIO()
             np.save(content, array, allow_pickle=False)
-            archive.writestr(_member(_array_name(number)), content.getvalue())
+            member = _member(_array_name(number), compressed=array.dtype.kind != "f")
+            archive.writestr(member, content.getvalue())
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -123,9 +124,9 @@ def _array_name(number: int) -> str:
     return f"arrays/{number}.npy"
 
 
-def _member(name: str) -> zipfile.ZipInfo:
-    """Compressed and undated, so that equal results give equal files."""
+def _member(name: str, compressed: bool = True) -> zipfile.ZipInfo:
+    """Undated, so that equal results give equal files. Floats take long to shrink by little."""
     member = zipfile.ZipInfo(name)
-    member.compress_type = zipfile.ZIP_DEFLATED
+    member.compress_type = zipfile.ZIP_DEFLATED if compressed else zipfile.ZIP_STORED
     member.external_attr = 0o644 << 16
     return member

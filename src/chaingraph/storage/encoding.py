@@ -109,7 +109,8 @@ class Encoder:
         if isinstance(dtype, np.dtype):
             return self._array(column.to_numpy())
         if isinstance(dtype, pd.StringDtype) or dtype.kind not in "iufb":
-            texts = [None if pd.isna(cell) else str(cell) for cell in column.tolist()]
+            cells = zip(column.tolist(), pd.isna(column.array).tolist(), strict=True)
+            texts = [None if gap else str(cell) for cell, gap in cells]
             return _node("text", items=texts)
         return _node("nullable", items=self._each(column.tolist()))
 

@@ -34,7 +34,8 @@ def rare_markers(layer: Layer, rows: np.ndarray, min_maf: float | None) -> np.nd
     for block in column_blocks(layer.values):
         part = layer.values[rows, block]
         if min_maf is None:
-            counts = np.array([np.count_nonzero(part.round() == k, axis=0) for k in range(3)])
+            called = part.round()
+            counts = np.array([(called == k).sum(axis=0, dtype=np.int32) for k in range(3)])
             rare.append(counts.sum(axis=0) - counts.max(axis=0) < fewest_carriers(len(rows)))
         else:
             seen = ~gaps_in(part)

@@ -74,9 +74,7 @@ class GraphicalLasso(LayerEstimator):
         validation.look_over("X", X, values, notices)
         outputs = self._view(values)
         validation.refuse_constant(outputs.constant, validation.names(X, outputs.n_columns))
-        return self._fit(
-            Problem(None, outputs.whole()), X, outputs.means, outputs.scales, notices
-        )
+        return self._fit(Problem(None, outputs.whole()), X, outputs.means, outputs.scales, notices)
 
     def fit_covariance(self, covariance: ArrayLike, n_samples: int) -> Self:
         """Fit to a covariance or correlation matrix of ``n_samples`` samples, with means of zero.

@@ -13,6 +13,7 @@ direct is judged given the neighbours only, because that does not rest on the fi
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 from scipy.special import chdtrc, chdtri
@@ -31,6 +32,8 @@ _VISIBLE = 1.96  # the z that a distant signal needs in the target by itself
 _SCREENED = 0.7  # of the threshold: a scan of residuals understates a statistic
 _COLLINEAR = 1e-3
 _LARGE_PRODUCT = 10**11
+_BATCH_CELLS = 2**23
+_LEAST_SHARE = 16  # of a batch, in columns: a target has its sources as well as its window
 
 
 @dataclass(frozen=True, eq=False)
@@ -224,12 +227,15 @@ class SignalSearch:
         self, windows: dict[int, np.ndarray], leads: dict[int, list[int]]
     ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """For each target, views x window: partial correlations, and chi-squared statistics."""
-        for first in range(0, len(windows), 1000):
-            targets = list(windows)[first : first + 1000]
+        sizes = np.array([len(window) for window in windows.values()], int)
+        batches = np.cumsum(sizes + _LEAST_SHARE) * self._panel.inputs.n_rows // _BATCH_CELLS
+        for batch in np.unique(batches):
+            targets = [*compress(windows, batches == batch)]
             bases = [self._bases(view, leads, targets) for view in self._views]
-            for k, j in enumerate(targets):
-                rows = self._panel.inputs.columns(windows[j])
-                lengths = np.einsum("ij,ij->j", rows, rows)
+            columns = self._panel.inputs.columns(np.concatenate([windows[j] for j in targets]))
+            parts = np.hsplit(columns, sizes[batches == batch].cumsum()[:-1])
+            for k, (j, rows) in enumerate(zip(targets, parts, strict=True)):
+                lengths = np.vecdot(rows.T, rows.T)
                 correlations = np.array([_partial(own[k] @ rows, lengths) for own in bases])
                 dof = np.array([[self._panel.dof - len(own[k]) - 0.5] for own in bases])
                 yield j, correlations, -dof * np.log1p(1e-12 - correlations**2)

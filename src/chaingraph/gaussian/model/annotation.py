@@ -15,7 +15,7 @@ def match_annotations(
     """The user's tables by layer, and after their columns any others that its file had."""
     matched = _given(annotations, columns, notices)
     for name, table in of_files.items():
-        if len(rows := table[table.index.isin(columns[name])]):
+        if len(rows := table[table.index.astype(object).isin(columns[name])]):
             own = matched.get(name, rows[[]])
             others = rows.drop(columns=own.columns, errors="ignore")
             matched[name] = pd.concat([own, others], axis=1)

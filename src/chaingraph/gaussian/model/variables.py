@@ -53,7 +53,8 @@ def locate(
 def twins(columns: Sequence[str], kept: Sequence[str], groups: Groups) -> np.ndarray:
     """For each of the user's columns, the place among those ``kept`` of itself or of its copy."""
     first = _first_of(groups)
-    return pd.Index(kept).get_indexer([first.get(name, name) for name in columns])
+    wanted = pd.Index([first.get(name, name) for name in columns], object)
+    return pd.Index(kept, object).get_indexer(wanted)
 
 
 def _first_of(groups: Groups) -> dict[str, str]:

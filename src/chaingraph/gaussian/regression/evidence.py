@@ -90,13 +90,12 @@ class Regressions:
         cores = self._completed_cores(np.unique(np.array(pairs, np.int64)))
         targets, sources = np.array(pairs, np.int64).reshape(-1, 2).T
         sets = [_set(np.union1d(cores[i], cores[j]), i, j) for j, i in pairs]
-        correlations, _, dof = self._correlations(sets, targets, sources)
+        correlations, lengths, dof = self._correlations(sets, targets, sources)
         score, information = -t_of(correlations, dof), -np.ones(len(pairs))
-        for ends in pairs, [pair[::-1] for pair in pairs]:
+        for ends, length in zip((pairs, [pair[::-1] for pair in pairs]), lengths, strict=True):
             own = [_set(cores[j], i, j) for j, i in ends]
-            both = [_set(members[:-2], i, j) for members, (j, i) in zip(sets, ends, strict=True)]
-            partial, length, own_dof = self._correlations(own, targets, sources)
-            gain = length / self._columns.partial_correlations(both)[1]
+            partial, own_lengths, own_dof = self._correlations(own, targets, sources)
+            gain = own_lengths[0] / length
             score += gain * t_of(partial, own_dof)
             information += gain**2
         errors = (1 - correlations**2) / np.sqrt(dof * information)
@@ -166,7 +165,8 @@ class _Elimination:
 
 def spiky(rows: np.ndarray) -> np.ndarray:
     """Marks the centred rows that a few samples dominate, as carriers do a rare marker."""
-    return (rows**4).mean(axis=1) > _SPIKY * (rows**2).mean(axis=1) ** 2
+    squares = rows * rows
+    return np.vecdot(squares, squares) * rows.shape[1] > _SPIKY * squares.sum(axis=1) ** 2
 
 
 def by_ranks(rows: np.ndarray) -> float:

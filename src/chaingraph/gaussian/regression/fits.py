@@ -33,13 +33,12 @@ class Columns:
                 yield alike[block], self[np.array([sets[k] for k in alike[block]])]
 
     def partial_correlations(self, sets: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        """That of the last two members of each set, and the length of what is left of the first."""
-        correlations, lengths = np.empty((2, len(sets)))
+        """That of the last two members of each set, and in two rows what is left of each."""
+        corners = np.empty((len(sets), 2, 2))
         for numbers, stack in self.stacks(sets):
-            corner = np.linalg.cholesky(gram(stack))[:, -2:, -2:]
-            correlations[numbers] = corner[:, 1, 0] / np.hypot(corner[:, 1, 0], corner[:, 1, 1])
-            lengths[numbers] = corner[:, 0, 0]
-        return correlations, lengths
+            corners[numbers] = np.linalg.cholesky(gram(stack))[:, -2:, -2:]
+        lengths = np.array([corners[:, 0, 0], np.hypot(corners[:, 1, 0], corners[:, 1, 1])])
+        return corners[:, 1, 0] / lengths[1], lengths
 
 
 def gram(rows: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from scipy import linalg, sparse
 from chaingraph.parallel import checkpoint
 from chaingraph.tables.values import GAP
 
-_CHUNK_CELLS = 2**16  # a chunk of float64 that stays in the processor's cache
+_CHUNK_CELLS = 2**17  # a chunk of float64 that stays in the processor's cache
 _KEPT_CELLS = 2**21  # up to here a standardised copy is small, and saves time along a path
 
 

@@ -3,7 +3,8 @@
 numba has no such type, and the loops that it vectorises by itself must go through memory. Each
 function here says in NumPy what it does, which is also what runs when compiling is switched off.
 A kernel gets LLVM's portable vectors in its place. Lanes can be added, subtracted and multiplied,
-by other lanes of their type or by a number. Matrices are C-ordered.
+by other lanes of their type or by a number. Matrices are C-ordered. Those of int16 have twice as
+many lanes, to fill a cache line, and their only arithmetic is to be added and subtracted.
 """
 
 import operator
@@ -32,21 +33,21 @@ def aligned(rows: int, columns: int, dtype: Any = float) -> np.ndarray:
 
 
 def load(matrix: np.ndarray, row: int, column: int) -> np.ndarray:
-    return matrix[row, column : column + LANES].copy()
+    return matrix[row, column : column + len(zeros(matrix))].copy()
 
 
 def store(matrix: np.ndarray, row: int, column: int, lanes: np.ndarray) -> None:
-    matrix[row, column : column + LANES] = lanes
+    matrix[row, column : column + len(lanes)] = lanes
 
 
 def zeros(matrix: np.ndarray) -> np.ndarray:
     """Lanes of the matrix's type."""
-    return np.zeros(LANES, matrix.dtype)
+    return np.zeros(max(LANES, 64 // matrix.itemsize), matrix.dtype)
 
 
-def as_single(lanes: np.ndarray) -> np.ndarray:
-    """Whole numbers as float32."""
-    return lanes.astype(np.float32)
+def singles(matrix: np.ndarray, row: int, column: int) -> np.ndarray:
+    """Load whole numbers as lanes of float32."""
+    return matrix[row, column : column + LANES].astype(np.float32)
 
 
 def total(lanes: np.ndarray) -> float:
@@ -79,7 +80,9 @@ class _Lanes(types.Type):
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: _Lanes) -> None:
         element = manager.lookup(kind.dtype).get_value_type()
-        super().__init__(manager, kind, ir.VectorType(element, LANES))
+        super().__init__(
+            manager, kind, ir.VectorType(element, max(LANES, 512 // kind.dtype.bitwidth))
+        )
 
 
 def _compiled(function: Callable, result: Callable) -> Callable:
@@ -119,9 +122,12 @@ def _zeros(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return context.get_value_type(signature.return_type)(None)
 
 
-@_compiled(as_single, lambda lanes: _Lanes(types.float32))
-def _as_single(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.sitofp(arguments[0], context.get_value_type(signature.return_type))
+@_compiled(singles, lambda matrix, row, column: _Lanes(types.float32))
+def _singles(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    place = _address(context, builder, signature, arguments)
+    narrow = ir.VectorType(context.get_value_type(signature.args[0].dtype), LANES)
+    whole = builder.load(builder.bitcast(place, narrow.as_pointer()), align=1)
+    return builder.sitofp(whole, context.get_value_type(signature.return_type))
 
 
 @_compiled(total, lambda lanes: lanes.dtype)
