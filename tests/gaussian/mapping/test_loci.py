@@ -159,7 +159,7 @@ def test_the_hidden_factors_of_genes_leave_the_total_loci_of_a_trait_alone():
 
 
 def test_a_large_genome_finds_loci_without_edges_from_one_scan(monkeypatch):
-    monkeypatch.setattr(signals, "_LARGE_PRODUCT", 0)
+    monkeypatch.setattr("chaingraph.gaussian.regression.scan._LARGE_PRODUCT", 0)
     monkeypatch.delattr(signals.SignalSearch, "_propose")
     places = cross_problem("null", 0, rows=10, genes=20).annotations["snps"][:200]
     loci = cg.GaussianChainGraph(alpha_directed=1).fit(one_gene(), annotations=places).loci()

@@ -24,14 +24,13 @@ from chaingraph.gaussian.model.locus_map import MOST_COVERAGE
 from chaingraph.gaussian.model.positions import Positions
 from chaingraph.gaussian.regression.fits import orthogonalised, residuals
 from chaingraph.gaussian.regression.panel import Panel, Sources
+from chaingraph.gaussian.regression.scan import SCREENED, is_large
 
 _CHANCE_SIGNALS = 0.1  # for a target, near it and again elsewhere, among those that are kept
 _MOST_LEADS = 10
 _SWEEPS = 3
 _VISIBLE = 1.96  # the z that a distant signal needs in the target by itself
-_SCREENED = 0.7  # of the threshold: a scan of residuals understates a statistic
 _COLLINEAR = 1e-3
-_LARGE_PRODUCT = 10**11
 _BATCH_CELLS = 2**23
 _LEAST_SHARE = 16  # of a batch, in columns: a target has its sources as well as its window
 
@@ -96,9 +95,8 @@ class SignalSearch:
 
         Where a pass over the genome takes long, their peaks stand in for the scans of residuals.
         """
-        panel, unscanned = self._panel, list(self._leads)
-        large = panel.inputs.n_rows * len(panel.candidates) * len(panel.targets) > _LARGE_PRODUCT
-        if large and totals is not None:
+        unscanned = list(self._leads)
+        if totals is not None and is_large(self._panel):
             self._proposed(peaks(totals, by_chromosome(totals, self._genome)))
             unscanned = []
         self._grow(list(self._leads))
@@ -156,7 +154,7 @@ class SignalSearch:
         """One pass over the genome, for the marker that best fits each target's residuals."""
         panel = replace(self._panel, targets=np.array(targets))
         left = residuals(panel, self._with_leads(self._views[0], self._leads, targets))
-        cells = passing(panel, left, _SCREENED * self._far_bar)
+        cells = passing(panel, left, SCREENED * self._far_bar)
         return self._proposed(peaks(cells, cells[0]))
 
     def _proposed(self, pairs: Iterable[tuple[int, int]]) -> list[int]:

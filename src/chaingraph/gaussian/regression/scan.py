@@ -8,13 +8,23 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from chaingraph.gaussian.regression.fits import orthogonalised, t_of
+from chaingraph.gaussian.regression.fits import Columns, orthogonalised, residuals, t_of
 from chaingraph.gaussian.regression.panel import Panel, Sources
+from chaingraph.gaussian.solver.columns.products import correlated
 from chaingraph.parallel import checkpoint
 
+SCREENED = 0.7
+"""The share of a threshold that a scan of residuals must pass, since it understates a statistic."""
+
+_LARGE_PRODUCT = 10**11
 _COLLINEAR = 1e-3  # an input with less than this share of its variance left adds nothing
 _BLOCK_CELLS = 2**22
 _FEWEST_INPUTS = 256  # in a block: BLAS packs the bases anew for each
+
+
+def is_large(panel: Panel) -> bool:
+    """Whether one product of all the candidates with all the targets takes long."""
+    return panel.inputs.n_rows * len(panel.candidates) * len(panel.targets) > _LARGE_PRODUCT
 
 
 def scan(panel: Panel, given: Sources) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -55,8 +65,27 @@ def grown(panels: Iterable[Panel], given: Sources, threshold: float) -> Sources:
     """One step forward: each output gains its strongest input, if its t exceeds the threshold."""
     result, sizes = list(given), np.full(len(given), threshold)
     for panel in panels:
-        for target, best, t in zip(panel.targets, *strongest(panel, given), strict=True):
+        if is_large(panel):
+            found = _promising(panel, given, threshold)
+        else:
+            found = panel.targets, *strongest(panel, given)
+        for target, best, t in zip(*found, strict=True):
             if abs(t) > sizes[target]:
                 sizes[target] = abs(t)
                 result[target] = np.append(given[target], panel.n_outputs + best)
     return result
+
+
+def _promising(panel: Panel, given: Sources, threshold: float) -> tuple[np.ndarray, ...]:
+    """Targets, candidates and their t, where one product with the residuals comes near a threshold.
+
+    That misses only an input of which the given sources explain over half.
+    """
+    least = SCREENED * threshold / np.hypot(threshold, panel.dof**0.5)
+    inputs, left = panel.inputs.take(panel.candidates), residuals(panel, given).T
+    index, places, _ = correlated(inputs, left, least)
+    targets, found = panel.targets[places], panel.candidates[index]
+    pairs = zip(targets, panel.n_outputs + found, strict=True)
+    sets = [np.append(given[target], [source, target]) for target, source in pairs]
+    correlations = Columns(panel, sets).partial_correlations(sets)[0]
+    return targets, found, t_of(correlations, panel.dof + 1 - np.array([*map(len, sets)], int))
