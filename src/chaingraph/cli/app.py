@@ -1,5 +1,6 @@
 """The ``chaingraph`` command and its subcommands."""
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -42,6 +43,7 @@ def _main(
     ] = False,
 ) -> None:
     """Learn from data which variables depend directly on which. Start with: chaingraph demo"""
+    gc.set_threshold(100_000)  # or it walks through all the names of a genome, again and again
     if sys.argv[1:2] == ["demo"]:
         # Its tables are so small that the kernels run sooner as plain Python than they compile.
         # The setting lasts for the process, which must therefore be this one command.

@@ -115,10 +115,9 @@ class Atlas:
         placed = np.flatnonzero(markers.placed[leads])
         small = np.fmax.reduce(markers.position) < 1e7
         size, unit = (1e3, "{:.0f}kb") if small else (1e6, "{:.1f}Mb")
-        places = zip(
-            markers.chromosome[leads[placed]], markers.position[leads[placed]], strict=True
-        )
-        names = [f"chr{chromosome}:{unit.format(at / size)}" for chromosome, at in places]
+        along = (markers.position[leads[placed]] / size).tolist()
+        chromosomes = markers.chromosome[leads[placed]].tolist()
+        names = [*map(f"chr{{}}:{unit}".format, chromosomes, along)]
         return pd.Series(names, pd.Index(self.names[placed], name="variable"), str)
 
     def widest(self, fdr: float = FDR) -> pd.DataFrame:

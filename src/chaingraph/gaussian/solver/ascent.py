@@ -109,6 +109,8 @@ class _Ascent:
         self.variances = problem.variances + diagonal
         sigma = square(problem.n_outputs, np.float32 if single else float)
         self.dual = Dual(problem, self.variances, sigma)
+        # A screen follows once moves are this share of the last violation: later if it is dear.
+        self._haste = 0.15 / (1 + (problem.n_inputs / (20 * problem.n_outputs)) ** 2)
         self._clear = 0.0  # how far the dual can travel before an edge left out is likely to matter
 
     def run(self, tol: float, max_iter: int, start: Solution | None, enough: float = 0) -> Solution:
@@ -132,7 +134,7 @@ class _Ascent:
                     if best.kkt > tol and not last:
                         carry_on()
                     violation, goal = 0.0, move * np.clip(0.5 * tol / (found.kkt or 1), 0.1, 0.5)
-                elif violation and (move < 0.15 * violation or dual.sweeps % 10 == 0):
+                elif violation and (move < self._haste * violation or dual.sweeps % 10 == 0):
                     violation = self._widen(move) if dual.travelled > self._clear else violation
         if best.kkt <= tol and not dual.exact:  # slopes vanish on the way to infinity too
             return replace(best, converged=True, n_iter=dual.sweeps, obstacle="")

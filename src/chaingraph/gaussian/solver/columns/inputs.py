@@ -7,6 +7,8 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg, sparse
 
+from chaingraph.compiling import wide_vectors
+from chaingraph.gaussian.solver.kernels.rows import kernel
 from chaingraph.parallel import checkpoint
 from chaingraph.tables.values import GAP
 
@@ -61,9 +63,9 @@ class Inputs:
         self._measure(means)
         self.constant = self.deviations == 0
         self.scales = np.where(self.constant, 1, self.deviations) if scales is None else scales
-        self._factors = (~self.constant / self.scales)[:, None]
+        self._factors = ~self.constant / self.scales
         if self._kept is not None:
-            self._kept *= self._factors
+            self._kept *= self._factors[:, None]
         spread = (self.deviations / self.scales).max(initial=0)
         self.largest_norm = float(spread) * self.n_samples**0.5
 
@@ -142,7 +144,7 @@ class Inputs:
             norms[norms == 0] = 1  # the rank that pinv sees must not depend on units
             regress = linalg.pinv(self.design / norms, rtol=1e-10) / norms[:, None]
         for index in self.chunks():
-            values = self._raw(index, None if self._kept is None else self._kept[_run(index)])
+            values = self._raw(index)
             samples = values[:, : self.n_samples]
             means = samples @ self._weights / self.n_samples
             self._gappy[index] = gappy = np.isnan(means)
@@ -158,9 +160,10 @@ class Inputs:
             rounding = 1e-14 * abs(self.means[index]) + 1e-9 * before
             self.deviations[index] = np.where(after <= rounding, 0, after)
 
-    def _raw(self, index: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        """Columns as the rows of a float64 array, with NaN for a gap."""
-        values = np.empty((len(index), self.n_rows)) if out is None else out
+    def _raw(self, index: np.ndarray) -> np.ndarray:
+        """A chunk as float64 rows with NaN for a gap, written to the copy if one is kept."""
+        kept = self._kept
+        values = np.empty((len(index), self.n_rows)) if kept is None else kept[_run(index)]
         for block, first, last in zip(self.blocks, self._edges, self._edges[1:], strict=False):
             inside = _run(np.flatnonzero((first <= index) & (index < last)))
             part = block.T[_run(index[inside] - first)]
@@ -177,14 +180,33 @@ class Inputs:
             values[:, : self.n_samples] *= self._roots
 
     def _standardised(self, index: np.ndarray, dtype: type = np.float64) -> np.ndarray:
-        result: np.ndarray = np.empty((len(index), self.n_rows), dtype)
-        for part, out in zip(_split(index, self._chunk), _split(result, self._chunk), strict=True):
-            values = self._raw(part)
-            self._centre(values, part)
-            if len(self.slopes):
-                values[:, : self.n_samples] -= self.slopes[:, part].T @ self.design.T
-            np.multiply(values, self._factors[part], out=out)
+        result: np.ndarray = np.zeros((len(index), self.n_rows), dtype)
+        figures = self.means, self._factors, self.n_samples
+        for block, first in zip(self.blocks, self._edges, strict=False):
+            _standardise(block.T, first, index, figures, result)
+        samples = result[:, : self.n_samples]
+        if self._roots is not None:
+            samples *= self._roots
+        if len(self.slopes):
+            slopes = (self.slopes[:, index] * self._factors[index]).T
+            for out, own in zip(*(_split(a, self._chunk) for a in (samples, slopes)), strict=True):
+                out -= own @ self.design.T
         return result
+
+
+@kernel
+def _standardise(
+    columns: np.ndarray, first: int, index: np.ndarray, figures: tuple, out: np.ndarray
+) -> None:
+    """Centre and scale those of the chosen columns that a block holds, from its ``first``."""
+    wide_vectors()
+    means, factors, n_samples = figures
+    for i, j in enumerate(index):
+        if first <= j < first + len(columns):
+            column, mean, factor = columns[j - first], means[j], factors[j]
+            for s in range(len(column)):
+                gap = column[s] == GAP if columns.itemsize == 1 else np.isnan(column[s])
+                out[i, s] = 0 if gap else (column[s] - (mean if s < n_samples else 0)) * factor
 
 
 def _run(index: np.ndarray) -> np.ndarray | slice:
