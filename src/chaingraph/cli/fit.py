@@ -80,6 +80,7 @@ def fit(
 ) -> None:
     """Fit a sparse Gaussian chain graph to tables in layers, matched by sample id."""
     import chaingraph as cg
+    from chaingraph import progress
 
     files = layer_files(layers)
     output.check([*beside.files(files), chain_flags.edge_penalties])
@@ -103,8 +104,9 @@ def fit(
         others = beside.read(reading, files)
         with output.resuming(model.get_params() | {"n_jobs": None}, tables, others):
             model.fit(tables, **others)
-            mapped = locus_flags.tables(model)
-            output.show(partial(show, model, mapped), partial(document, model, mapped))
+            with progress.step("Summing up", share=0.15):
+                mapped = locus_flags.tables(model)
+                output.show(partial(show, model, mapped), partial(document, model, mapped))
             write(model, output, mapped)
 
 

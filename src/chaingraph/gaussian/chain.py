@@ -141,7 +141,7 @@ class GaussianChainGraph(ChainOptions, SampleQueries, LocusQueries, Displayed):
         True
         """
         notices, options = Notices(), checked(self.get_params())
-        with progress.step("Checking the tables"):
+        with progress.step("Checking the tables", 1):
             prepared = prepare(layers, covariates, options, notices, annotations, kinship)
         data = prepared.data
         with cores(self.n_jobs, large=data.large, costs=data.costs), limits.explaining_memory():

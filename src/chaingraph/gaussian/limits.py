@@ -15,8 +15,8 @@ _REMEDY = (
 
 def check_outputs(count: int, title: str) -> None:
     work = f"{title} has {count:,} variables to model. Their network"
-    # The covariance and the solver's copy of it; in a large layer, the copy alone in float32.
-    check_memory((4 if count > MOST_KEPT else 2 * 8) * count**2, work, _REMEDY)
+    # The covariance and the solver's copy of it, in float32; in a large layer, the copy alone.
+    check_memory((4 if count > MOST_KEPT else 2 * 4) * count**2, work, _REMEDY)
 
 
 @contextmanager

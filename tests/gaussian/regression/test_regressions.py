@@ -7,7 +7,7 @@ from scipy import linalg, stats
 from chaingraph.gaussian.regression.linkage import Linkage, q_values
 from chaingraph.gaussian.regression.panel import Panel
 from chaingraph.gaussian.regression.relatives import Spectrum, Whitened
-from chaingraph.gaussian.regression.scan import scan, strongest
+from chaingraph.gaussian.regression.scan import grown, scan, strongest
 from chaingraph.gaussian.solver.columns import products
 from chaingraph.gaussian.solver.columns.inputs import Inputs
 from tests.gaussian.small_chains import small_cross
@@ -86,3 +86,15 @@ def test_whitened_genotypes_keep_their_correlations_in_parts(monkeypatch, shard,
     sources, places, sizes = products.correlated(view.take(chosen), rows, 0.1)
     assert len(sizes) == (true > 0.1).sum()
     np.testing.assert_allclose(sizes, true[places, sources], atol=1e-5)
+
+
+def test_a_large_layer_grows_by_the_inputs_that_a_full_scan_finds(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 300))
+    Y = 0.35 * X[:, :100] + rng.normal(size=(200, 100))
+    panel = Panel.whole(Inputs([X]), Y - Y.mean(axis=0), 199)
+    given = [np.array([(j + 1) % 100, 300]) for j in range(100)]
+    full = [own.tolist() for own in grown([panel], given, panel.convincing)]
+    monkeypatch.setattr("chaingraph.gaussian.regression.scan._LARGE_PRODUCT", 0)
+    assert [own.tolist() for own in grown([panel], given, panel.convincing)] == full
+    assert 60 < sum(len(own) == 3 for own in full) < 100

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from chaingraph import progress
 from chaingraph.errors import Notices, Option, counted
 from chaingraph.gaussian.adjustment.columns import regressed, take_rows
 from chaingraph.gaussian.fitting.adjust import with_hidden_factors, with_kinship, without_rare
@@ -42,7 +43,9 @@ def prepare(
     annotations: object = None,
     kinship: object = None,
 ) -> Prepared:
+    advance = progress.current()  # by shares of the work, which come to one
     study = align(tables, covariates, options, notices)
+    advance(0.3)
     for adjust in ADJUSTMENTS:
         study = adjust(study, options, notices)
     read, layers, design = study.read, dict(study.layers), study.covariates
@@ -56,6 +59,7 @@ def prepare(
         layers[name], given = _as_given(layers[name], rows, design, n_gaps[name], notices)
         baseline.append(given)
     plans = _plans(study, options, notices)
+    advance(0.3)
     for name, plan in plans.items():
         means, intercepts, slopes, scales = regressed(layers[name], serves[name], design)
         layer_model = options.layer_model if plan.parents else "cggm"
