@@ -21,7 +21,7 @@ _CHEAP_VARIABLES = 16
 _CHEAP_WORK, _BEARABLE_WORK, _MOST_WORK = 1e9, 2e10, 2e12  # steps to score every set
 _LARGEST_STANDARD_ERROR = 0.02
 _LEAST_LISTED_ERROR = 0.0005
-_RESTARTS = 30  # of the order search that starts a chain
+_RESTARTS = {"mc3": 30, "sample": 5}  # of the order search that starts a chain
 _SAMPLE = Option("method", "sample")
 
 
@@ -191,10 +191,10 @@ def _sampled(
 
     n, seed = len(problem.names), options.random_state
     deadline = options.time_limit and time.monotonic() + options.time_limit
-    starts = []
+    starts, restarts = [], _RESTARTS[method]
     for own in np.random.default_rng(seed).integers(2**31, size=CHAINS).tolist():
         found = order_search(
-            problem, top=1, window=None, restarts=_RESTARTS, deadline=deadline, random_state=own
+            problem, top=1, window=None, restarts=restarts, deadline=deadline, random_state=own
         )
         if found.stopped == "interrupted":
             raise KeyboardInterrupt

@@ -1,1 +1,1 @@
-"""The sampler: tempered Metropolis-Hastings chains over DAGs."""
+"""The sampler: tempered chains over DAGs, which move by way of orders."""

@@ -1,4 +1,9 @@
-"""What the sampler's kernels work on: families as bit masks, and their scores under a hash."""
+"""What the sampler's kernels work on: DAGs, each with an order of the variables that fits it.
+
+A DAG that fits many orders must not count for more. So the order is given the chance of being
+drawn by picking, again and again, any variable whose parents are all placed. Those chances add up
+to one for each DAG, whose weight is therefore exactly its own.
+"""
 
 from math import inf
 from typing import NamedTuple
@@ -9,14 +14,14 @@ from chaingraph.scores.compiled.jit import Compiled, helper, trailing_zeros, wid
 
 
 class Target(NamedTuple):
-    """At the inverse temperature beta, an allowed DAG weighs exp(beta * score - cost * edges)."""
+    """An allowed DAG weighs exp(score - edge_cost * edges)."""
 
     required: np.ndarray
     forbidden: np.ndarray
     max_parents: int
     edge_cost: float
-    tickets: np.ndarray  # [tail, head]: how often that edge is proposed
-    urn: np.ndarray  # a row (tail, head) for each ticket
+    movable: np.ndarray  # the variables that may have parents; the others come before all
+    logs: np.ndarray  # of the whole numbers
 
 
 class Known(NamedTuple):
@@ -32,15 +37,24 @@ class Known(NamedTuple):
 
 
 class Walk(NamedTuple):
-    """Families. With n variables, the DAG at ``g`` gives v the family g + v; the rest are spare."""
+    """With n variables, the DAG at ``g`` gives v the family g + v. The last n are spare.
+
+    A parent is *inside* if it is one of the child's candidates, and else required or *outside*.
+    """
 
     masks: np.ndarray  # of the parents, in 64-bit words
-    keys: np.ndarray
-    sizes: np.ndarray
-    local: np.ndarray
-    search: np.ndarray  # two masks
-    pool: np.ndarray  # a row
-    undo: np.ndarray  # the families that a move has saved
+    inside: np.ndarray  # a bit for each candidate that is a parent
+    earlier: np.ndarray  # and for each that comes before the child
+    outside: np.ndarray  # the number of other parents
+    gain: np.ndarray  # in log weight, by the outside parents
+    last: np.ndarray  # the latest parent, or the child if there is none
+    place: np.ndarray  # in the order, or -1
+    order: np.ndarray
+    chance: np.ndarray  # at g, the log of the order's chance
+    logs: np.ndarray  # this and the next three are scratch
+    weights: np.ndarray
+    counts: np.ndarray
+    undo: np.ndarray
     random: np.ndarray
 
 
@@ -64,18 +78,7 @@ def flip(masks: np.ndarray, f: int, v: int) -> None:
 
 
 @helper
-def member(masks: np.ndarray, f: int, rank: int) -> int:
-    for word in range(masks.shape[1]):
-        bits = masks[f, word]
-        while bits:
-            if rank == 0:
-                return 64 * word + trailing_zeros(bits)
-            rank, bits = rank - 1, bits & bits - 1
-    return -1
-
-
-@helper
-def list_members(masks: np.ndarray, f: int, row: np.ndarray) -> None:
+def list_members(masks: np.ndarray, f: int, row: np.ndarray) -> int:
     size = 0
     for word in range(masks.shape[1]):
         bits = masks[f, word]
@@ -83,39 +86,39 @@ def list_members(masks: np.ndarray, f: int, row: np.ndarray) -> None:
             size += 1
             row[size], bits = 64 * word + trailing_zeros(bits), bits & bits - 1
     row[0] = size
+    return size
 
 
 @helper
 def copy_family(walk: Walk, source: int, f: int) -> None:
     for word in range(walk.masks.shape[1]):
         walk.masks[f, word] = walk.masks[source, word]
-    walk.keys[f], walk.sizes[f] = walk.keys[source], walk.sizes[source]
-    walk.local[f] = walk.local[source]
+    walk.inside[f], walk.earlier[f] = walk.inside[source], walk.earlier[source]
+    walk.gain[f], walk.last[f] = walk.gain[source], walk.last[source]
+    walk.outside[f] = walk.outside[source]
 
 
 @helper
-def toggle(walk: Walk, tags: np.ndarray, f: int, v: int) -> None:
-    """Add a parent or take it out. The family's score is left to the caller."""
-    walk.sizes[f] += -1 if has(walk.masks, f, v) else 1
-    walk.keys[f] ^= tags[v]
-    flip(walk.masks, f, v)
-
-
-@helper
-def local_score(known: Known, masks: np.ndarray, f: int, key: int, child: int) -> float:
-    """The score of a family, given the hash of its parents; -inf where it may be undefined."""
-    local = 0.0
+def log_weight(known: Known, target: Target, masks: np.ndarray, f: int, child: int) -> float:
+    """Of a family; -inf where it is not allowed, or may have no score."""
+    size, key, local = list_members(masks, f, known.row), 0, 0.0
+    if size > target.max_parents:
+        return -inf
+    for i in range(1, size + 1):
+        key ^= known.tags[known.row[i]]
     for with_child in range(2):
         slot = np.uint64(key & (len(known.keys) - 2))
         if known.keys[slot] != key:
             known.keys[slot] = key
-            known.values[slot + np.uint64(1)] = _of_set(known, masks, f, child, with_child)
+            known.values[slot + np.uint64(1)] = of_family(known, masks, f, child, with_child)
         key, local = key ^ known.tags[child], known.values[slot + np.uint64(1)] - local
-    return local if local < inf else -inf
+    known.work[0] += 150
+    return local - target.edge_cost * size if local < inf else -inf
 
 
 @helper
-def _of_set(known: Known, masks: np.ndarray, f: int, child: int, with_child: int) -> float:
+def of_family(known: Known, masks: np.ndarray, f: int, child: int, with_child: int) -> float:
+    """h of the parents, with the child or without."""
     masks[f, child >> 6] ^= with_child << (child & 63)
     list_members(masks, f, known.row)
     masks[f, child >> 6] ^= with_child << (child & 63)
@@ -127,23 +130,27 @@ def _of_set(known: Known, masks: np.ndarray, f: int, child: int, with_child: int
 
 
 @helper
-def is_ancestor(masks: np.ndarray, search: np.ndarray, g: int, u: int, v: int) -> bool:
-    """Whether a path of two edges or more leads from u to v."""
-    words, seen, todo = masks.shape[1], 0, 1
-    for word in range(words):
-        others = masks[g + v, word] & ~(wide(u >> 6 == word) << (u & 63))
-        search[seen, word] = search[todo, word] = others
-    word = 0
-    while word < words:
-        if search[todo, word] == 0:
-            word += 1
-            continue
-        f = g + 64 * word + trailing_zeros(search[todo, word])
-        if has(masks, f, u):
-            return True
-        search[todo, word] &= search[todo, word] - 1
-        for k in range(words):
-            search[todo, k] |= masks[f, k] & ~search[seen, k]
-            search[seen, k] |= masks[f, k]
-        word = 0
-    return False
+def latest_parent(masks: np.ndarray, place: np.ndarray, g: int, v: int) -> int:
+    latest, at = v, -2
+    for word in range(masks.shape[1]):
+        bits = masks[g + v, word]
+        while bits:
+            u, bits = 64 * word + trailing_zeros(bits), bits & bits - 1
+            own = place[np.uint64(g + u)]
+            latest, at = u if own > at else latest, max(own, at)
+    return latest
+
+
+@helper
+def log_chance(walk: Walk, target: Target, g: int) -> float:
+    """Of the order, given the DAG."""
+    freed, movable, chance, free = walk.counts, target.movable, 0.0, 0
+    for i in range(len(movable)):
+        freed[i] = 0
+    for v in movable:
+        last = walk.last[np.uint64(g + v)]
+        freed[np.uint64((walk.place[np.uint64(g + last)] + 1) * wide(last != v))] += 1
+    for i in range(len(movable)):
+        free += freed[i]
+        chance -= target.logs[np.uint64(free - i)]
+    return chance
