@@ -18,6 +18,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import chaingraph as cg
 from benchmarks.measure import print_table, timed
@@ -48,19 +49,30 @@ def differences(first, second) -> list[str]:
     return [f"{edges.max():.3f}", f"{abs(arrows).max():.3f}", str((edges > 0.05).sum() // 2)]
 
 
-def against_exact(methods: list[str], tables: int) -> Iterator[list]:
+def twenty_variables(tables: int, folder: Path) -> Iterator[tuple[str, object]]:
+    """Simulated tables, and real ones: a random gene with the 19 most correlated with it."""
     for kind, seed in product(("gaussian", "discrete"), range(20, 20 + tables)):
-        run = partial(cg.edge_probabilities, dag_problem(kind, 20, seed=seed)[0])
+        yield f"{kind}, seed {seed}", dag_problem(kind, 20, seed=seed)[0]
+    if folder.is_dir():
+        genes = pd.read_csv(folder / "islet_expression.csv", index_col=0).dropna()
+        for gene in np.random.default_rng(0).permutation(genes.columns)[:tables]:
+            yield f"mouse genes around {gene}", genes[genes.corr()[gene].abs().nlargest(20).index]
+
+
+def against_exact(methods: list[str], tables: int, folder: Path) -> Iterator[list]:
+    for name, table in twenty_variables(tables, folder):
+        run = partial(cg.edge_probabilities, table)
         exact, seconds = timed(partial(run, method="exact"))
-        yield [f"{kind}, seed {seed}", "exact", f"{seconds:.1f}", "", "", "", ""]
+        yield [name, "exact", f"{seconds:.1f}", "", "", "", ""]
         for method in methods:
             found, seconds = timed(partial(run, method=method))
             error = f"{found.attrs['standard_error']:.3f}"
             yield ["", method, f"{seconds:.1f}", *differences(found, exact), error]
 
 
-def two_seeds(table: str, method: str, run: Callable) -> list:
-    runs, seconds = zip(*(timed(partial(run, random_state=seed)) for seed in (0, 1)), strict=True)
+def two_seeds(table: str, method: str, run: Callable, first: int = 0) -> list:
+    seeds = first, first + 1
+    runs, seconds = zip(*(timed(partial(run, random_state=seed)) for seed in seeds), strict=True)
     error = max(found.attrs["standard_error"] for found in runs)
     return [table, method, f"{max(seconds):.1f}", *differences(*runs), f"{error:.3f}"]
 
@@ -72,10 +84,11 @@ def gaussian60(methods: list[str], tables: int) -> Iterator[list]:
         yield two_seeds(f"60 Gaussian, seed {seed}", method, run)
 
 
-def mouse(folder: Path) -> list:
+def mouse(folder: Path, pairs: int) -> Iterator[list]:
     """The largest module of genes, with its markers, through ``orient``."""
     if not folder.is_dir():
-        return ["mouse module", "absent", "", "", "", "", ""]
+        yield ["mouse module", "absent", "", "", "", "", ""]
+        return
     files = {"snps": "genotypes.csv.gz", "genes": "islet_expression.csv"}
     layers = {name: cg.read_table(folder / file) for name, file in files.items()}
     model = cg.GaussianChainGraph().fit(layers)
@@ -84,7 +97,8 @@ def mouse(folder: Path) -> list:
     def run(random_state: int):
         return cg.orient(model, layers, module=1, random_state=random_state).edge_probabilities
 
-    return two_seeds(f"mouse module of {genes} genes", "orient", run)
+    for first in range(0, 2 * pairs, 2):
+        yield two_seeds(f"mouse module of {genes} genes, from seed {first}", "orient", run, first)
 
 
 def sumu_run(seed: int) -> np.ndarray:
@@ -108,7 +122,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--methods", default="sample,mc3")
-    parser.add_argument("--tables", type=int, default=2, help="of each simulated kind")
+    parser.add_argument("--tables", type=int, default=2, help="of each kind, or pairs of seeds")
     parser.add_argument("--data", type=Path, default=Path("../shared/data/btbr"))
     options = parser.parse_args()
     cases, methods = options.cases or CASES, options.methods.split(",")
@@ -123,12 +137,13 @@ def main() -> None:
             cg.edge_probabilities(few, method=method, steps=100)
     header = ["method", "seconds", "edge", "arrow", "pairs past 0.05", "stated standard error"]
     if "exact20" in cases:
-        print_table(["against the exact sums", *header], against_exact(methods, options.tables))
+        compared = against_exact(methods, options.tables, options.data)
+        print_table(["against the exact sums", *header], compared)
 
     def rows() -> Iterator[list]:
         yield from gaussian60(methods, options.tables if "gaussian60" in cases else 0)
         yield from (sumu() for case in cases if case == "sumu")
-        yield from (mouse(options.data) for case in cases if case == "mouse")
+        yield from mouse(options.data, options.tables) if "mouse" in cases else ()
 
     print_table(["between two seeds", *header], rows())
 

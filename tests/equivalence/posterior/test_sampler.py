@@ -9,7 +9,10 @@ import pytest
 import chaingraph as cg
 from benchmarks.workloads import dag_problem
 from chaingraph import parallel
+from chaingraph.equivalence.heuristic.order import search
+from chaingraph.equivalence.posterior.sampler import tables
 from chaingraph.equivalence.posterior.spread import Sample
+from chaingraph.equivalence.problem import Found
 from tests.equivalence.posterior.test_probabilities import KNOWLEDGE, brute_force, by_name
 from tests.scores.samples import CASE_IDS, CASES, random_table
 
@@ -43,7 +46,9 @@ def test_it_matches_the_exact_sums_on_a_hidden_scale():
     ],
     ids=["dense", "limited"],
 )
-def test_a_long_run_shows_no_bias(options, monkeypatch):
+@pytest.mark.parametrize("candidates", [2, 5])
+def test_a_long_run_shows_no_bias_whatever_the_candidates(options, candidates, monkeypatch):
+    monkeypatch.setattr(tables, "_MOST_CANDIDATES", candidates)
     monkeypatch.setattr("chaingraph.equivalence.posterior.sampler.agreement._AGREED", 0)
     data = dag_problem("gaussian", 6, rows=25)[0]
     found = sampled(data, steps=1_000_000, **options)
@@ -59,6 +64,16 @@ def test_it_crosses_between_modes_that_hold_mc3():
     with pytest.warns(cg.DataWarning, match="chains disagree"):
         single_edges = cg.edge_probabilities(data, method="mc3", steps=10**6)
     assert abs(single_edges - exact).max(axis=None) > 0.1
+
+
+def test_two_parents_that_help_only_together_are_found_without_being_candidates(monkeypatch):
+    monkeypatch.setattr(tables, "_MOST_CANDIDATES", 0)
+    monkeypatch.setattr(search, "order_search", lambda *_, **__: Found((((), (), ()),)))
+    marker, rest, noise = np.linalg.qr(np.random.default_rng(0).normal(size=(20_000, 3)))[0].T
+    table = pd.DataFrame({"gene": marker + 0.01 * rest, "marker": marker, "y": 0.2 * rest + noise})
+    known = cg.Knowledge(tiers=[["marker"], ["gene"], ["y"]])
+    found = sampled(table, knowledge=known, bic_multiplier=8)
+    assert (found.loc[["gene", "marker"], "y"] > 0.99).all()
 
 
 def test_parents_may_lie_in_any_word_of_a_mask():

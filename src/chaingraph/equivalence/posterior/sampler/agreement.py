@@ -11,7 +11,7 @@ import numpy as np
 from chaingraph import parallel, progress
 from chaingraph.equivalence.budget import QUOTA
 from chaingraph.equivalence.posterior.sampler.candidates import Candidates
-from chaingraph.equivalence.posterior.sampler.chain import RUNGS, Chain, target_of
+from chaingraph.equivalence.posterior.sampler.chain import Chain, target_of
 from chaingraph.equivalence.posterior.sampler.sweeps import STEPS_PER_VARIABLE
 from chaingraph.equivalence.posterior.sampler.tables import Tables
 from chaingraph.equivalence.posterior.spread import Sample
@@ -20,9 +20,9 @@ from chaingraph.graph.dags import Dag
 
 _AGREED = 0.005  # the largest standard error at which the chains stop
 _FEWEST_SWEEPS = 1000  # before that: chains that have not moved yet agree too
-_DEFAULT_WORK = 560 * QUOTA  # of all chains together
+_DEFAULT_WORK = 620 * QUOTA  # of all chains together
 _FULL_WORK_FROM = 50  # variables; fewer get less
-_BURN_IN = 0.2
+_BURN_IN = 0.3
 _COOLING = 0.12  # the largest share of the run in which the chains cool
 _GROWTH = 1.08  # of the run, from one look at the chains to the next
 
@@ -47,9 +47,9 @@ def sample(
     seeds = np.random.default_rng(random_state).spawn(len(starts))
     target = target_of(problem, edge_cost)
     chains = [Chain(problem, target, *own, best) for own in zip(starts, seeds, strict=True)]
-    most_sweeps = steps / (STEPS_PER_VARIABLE * RUNGS * len(best)) if steps else inf
+    most_sweeps = steps / (STEPS_PER_VARIABLE * len(best)) if steps else inf
     size = min(max(len(best) / _FULL_WORK_FROM, 0.4), 1)
-    most_work = inf if steps or deadline else _DEFAULT_WORK * size**1.7
+    most_work = inf if steps or deadline else _DEFAULT_WORK * size**1.8
     cooling = 3 * len(target.movable) ** 2 + 1
     tallies: deque[_Tally] = deque()
     sweeps, due, used, begun = 0, 0.0, 0.0, time.monotonic()

@@ -15,7 +15,7 @@ from chaingraph.equivalence.problem import Problem
 from chaingraph.graph.dags import Dag
 from chaingraph.parallel import checkpoint
 
-RUNGS = 3
+_RUNGS = 4
 _HOTTEST_START = 0.3  # the inverse temperature from which the first rung cools
 _SURVEYING = 0.03  # the share of the work
 _REFUSED = 0.7  # the share of swaps that neighbouring rungs should refuse
@@ -40,10 +40,10 @@ class Chain:
         score = problem.score.compiled(most, tags, 1)
         row, suspect = np.zeros(n + 2, np.int32), np.full(n + 2, most + 2, np.int32)
         self._known = Known(score, tags, table, table.view(float), row, suspect, np.zeros(1, int))
-        self._walk = _walk_at([start, best, *[start] * RUNGS][:RUNGS], target.movable, rng)
-        self._gaps = np.full(RUNGS - 1, min(1.5 / np.sqrt(n), _WIDEST_GAP))
+        self._walk = _walk_at([start, best, *[start] * _RUNGS][:_RUNGS], target.movable, rng)
+        self._gaps = np.full(_RUNGS - 1, min(1.5 / np.sqrt(n), _WIDEST_GAP))
         self._ladder = Ladder(
-            np.ones(RUNGS), n * np.arange(RUNGS), np.zeros(RUNGS - 1), np.zeros((n, n))
+            np.ones(_RUNGS), n * np.arange(_RUNGS), np.zeros(_RUNGS - 1), np.zeros((n, n))
         )
         self._problem, self._target = problem, target
         self._sweeps = self._adapted_at = self._adaptations = 0
@@ -88,7 +88,7 @@ class Chain:
         """Of each rung in turn. Later surveys count for more, as the chain leaves its start."""
         found, before = np.zeros_like(self.worth), self.work
         survey(
-            self._walk, self._known, self._target, self._ladder.dags[self._surveys % RUNGS], found
+            self._walk, self._known, self._target, self._ladder.dags[self._surveys % _RUNGS], found
         )
         self._surveys, self._surveying = self._surveys + 1, self._surveying + self.work - before
         self.worth += (found - self.worth) * 2 / (self._surveys + 1)
