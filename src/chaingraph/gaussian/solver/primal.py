@@ -79,7 +79,7 @@ class Likelihood:
                 break
             after, kkt = self._gradient(onward)
             move, change = onward.values - point.values, after - gradient
-            if (product := move @ change) > 0:
+            if (product := _dot(move, change)) > 0:
                 history.append((move, change, product))
             point, gradient, steps = onward, after, steps + 1
         diagonal, values = np.split(point.values, [self._problem.n_outputs])
@@ -109,13 +109,15 @@ class Likelihood:
             factor = Factor.on(self._pattern, flat)
         except LinAlgError:
             return None
-        objective = diagonal @ self._variances - ((2 - links) * own) @ self._targets - factor.logdet
+        objective = (
+            _dot(diagonal, self._variances) - _dot((2 - links) * own, self._targets) - factor.logdet
+        )
         fitted = np.zeros((q, edges.vectors.shape[1]))
         if not links.all():
             cells = edges.outputs[~links], edges.nodes[~links]
             push = sparse.csr_array((own[~links], cells), (q, len(edges.vectors))) @ edges.vectors
             fitted = factor.solve(push)
-            objective += np.vdot(push, fitted)
+            objective += _dot(push.ravel(), fitted.ravel())
         return _Point(values, float(objective), factor, fitted)
 
     def _gradient(self, point: _Point) -> tuple[np.ndarray, float]:
@@ -155,21 +157,29 @@ class Likelihood:
         """The two loops of L-BFGS (Nocedal 1980)."""
         direction, shares = -gradient, []
         for move, change, product in reversed(history):
-            shares.append(move @ direction / product)
+            shares.append(_dot(move, direction) / product)
             direction -= shares[-1] * change
         direction = self._guessed(point, direction)
         if history:
             _, change, product = history[-1]
-            direction *= product / (change @ self._guessed(point, change))
+            direction *= product / _dot(change, self._guessed(point, change))
         for (move, change, product), share in zip(history, reversed(shares), strict=True):
-            direction += (share - change @ direction / product) * move
+            direction += (share - _dot(change, direction) / product) * move
         return direction
 
     def _search(self, point: _Point, gradient: np.ndarray, direction: np.ndarray) -> _Point | None:
         """Halve the step until the objective falls by enough; None if it never does."""
-        slope, noise = gradient @ direction, _ROUNDING * (len(direction) + abs(point.objective))
+        slope, noise = (
+            _dot(gradient, direction),
+            _ROUNDING * (len(direction) + abs(point.objective)),
+        )
         for step in 0.5 ** np.arange(_MOST_HALVINGS):
             onward = self._at(point.values + step * direction)
             if onward and onward.objective <= point.objective + 1e-4 * step * slope + noise:
                 return onward
         return None
+
+
+def _dot(left: np.ndarray, right: np.ndarray) -> float:
+    """Not by NumPy's BLAS, whose threads would wait for SciPy's, and keep those waiting in turn."""
+    return float(np.einsum("i,i", left, right))
