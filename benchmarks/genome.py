@@ -37,11 +37,13 @@ YEAST = Path(__file__).resolve().parents[2] / "shared" / "data" / "yeast"
 def draw(rows: int, markers: int, genes: int) -> tuple[np.ndarray, np.ndarray]:
     """int8 genotypes and expression by the recipe of `large`, with nothing markers x genes."""
     from scipy import linalg, sparse
+    from threadpoolctl import threadpool_limits
 
     rng = np.random.default_rng(SEED)
     precision = workloads._community_laplacian(rng, genes)
     precision.flat[:: genes + 1] += RIDGE
-    factor = linalg.cholesky(precision.T, lower=True, overwrite_a=True, check_finite=False)
+    with threadpool_limits(1):  # OpenBLAS's threads have crashed on 20,000 genes
+        factor = linalg.cholesky(precision.T, lower=True, overwrite_a=True, check_finite=False)
     X = np.empty((rows, markers), np.int8, order="F")
     for first in range(0, markers, 10_000):
         block = X[:, first : first + 10_000]

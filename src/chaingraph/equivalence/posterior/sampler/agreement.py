@@ -73,8 +73,7 @@ def sample(
                 break
             for chain in chains:
                 chain.adapt(cooled)
-            if used < 0.8:
-                candidates.renew(sweeps)
+            candidates.renew(sweeps, used)
     return _halves(tallies)
 
 

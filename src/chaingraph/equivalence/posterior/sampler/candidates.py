@@ -18,6 +18,7 @@ from chaingraph.graph.dags import Dag
 _RENEWAL = 1.4  # the growth of the run, from one choice of candidates to the next
 _FIRST_CELLS, _MOST_CELLS = 64, 2**22  # the former for each variable
 _ENLARGING = 0.5  # the share of the work so far that tables four times as large may cost
+_LAST_ENLARGING, _LAST_RENEWAL = 0.4, 0.8  # shares of the run, after which neither would pay
 _LOYALTY = 3  # the factor by which a newcomer must beat a candidate, since sums are dear
 
 
@@ -34,12 +35,13 @@ class Candidates:
         self.tables = choose(seen + IF_MOVED * seen.T, target, self._cells)
         self._fill(np.arange(n))
 
-    def renew(self, sweeps: int) -> None:
-        if sweeps < self._due:
+    def renew(self, sweeps: int, used: float) -> None:
+        """Choose again if that is due, after so many sweeps and this share of the run."""
+        if sweeps < self._due or used >= _LAST_RENEWAL:
             return
         self._due, old = _RENEWAL * sweeps, self.tables
         affordable = _ENLARGING * (self._work() - self._spent) * self._filled / self._spent
-        if affordable > 4 * self._cells:
+        if affordable > 4 * self._cells and used < _LAST_ENLARGING:
             self._cells = min(4 * self._cells, _MOST_CELLS)
         worth = np.mean([chain.worth for chain in self._chains], axis=0)
         worth = np.maximum(worth, IF_MOVED * worth.T)
