@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from chaingraph.gaussian.solver.ascent import solve
+from chaingraph.gaussian.solver.ascent import refit, solve
 from chaingraph.gaussian.solver.columns.inputs import Inputs
 from chaingraph.gaussian.solver.dual import Dual
 from chaingraph.gaussian.solver.problem import Penalty, Problem
@@ -69,3 +69,19 @@ def test_the_covariances_of_a_long_chain_fade_to_zero_and_not_to_subnormal_numbe
     solution = solve(Problem.from_covariance(0.4**steps, 100), Penalty(0, 0.3))
     assert solution.converged and solution.count("undirected") == 199
     assert min(tiniest) ** 2 > np.finfo(np.float32).tiny
+
+
+@pytest.mark.parametrize("seed", [0, 9, 29, 65])
+def test_inputs_that_single_precision_cannot_tell_apart_are_fitted_and_refitted(seed):
+    rng = np.random.default_rng(seed)
+    n, p, q = rng.integers(10, 120), rng.integers(1, 12), rng.integers(2, 40)
+    gap = 10 ** rng.uniform(-5, -1)
+    X = standardised(rng.normal(size=(n, p)).repeat(6, 1) + gap * rng.normal(size=(n, 6 * p)))
+    Y = X[:, rng.integers(6 * p, size=q)] * rng.uniform(0, 3)
+    Y += rng.normal(size=(n, q)) * 10 ** rng.uniform(-1.5, 0)
+    Y += (
+        rng.normal(size=(n, 1)) * rng.uniform(0, 3) + (seed % 3 == 0) * (X[:, :1] - X[:, 1:2]) / gap
+    )
+    problem = Problem(Inputs([X]), standardised(Y))
+    solution = solve(problem, Penalty(*10 ** rng.uniform(-3, -0.5, 2)))
+    assert solution.converged and refit(problem, solution, diagonal=0.01).converged

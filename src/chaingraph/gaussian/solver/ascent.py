@@ -77,8 +77,8 @@ def refit(
             with progress.step(share=1) as step:
                 found = likelihood.minimise(start, tol, _STEPS_A_SWEEP * max_iter, step)
             return found if found.converged else replace(found, obstacle=_EXACT)
-    single = problem.covariance is not None and _suits_single(problem, tol)
-    return _Ascent(problem, Support(problem, support), diagonal, single).run(tol, max_iter, start)
+    # Never in float32: with no penalty to part them, nearly equal inputs have huge coefficients.
+    return _Ascent(problem, Support(problem, support), diagonal, False).run(tol, max_iter, start)
 
 
 def shortfall(solution: Solution, tol: float) -> str:

@@ -12,6 +12,7 @@ from chaingraph.gaussian.solver.working_set import WorkingSet, mirrored, placed,
 ROUNDING = 1e-14  # a move this small is noise
 _MOST_MOMENTUM = 0.88  # Young's relation is only a guide, and dense problems slow down past this
 _LEAST_SINGLE = 1e-3  # the share of a variance below which float32 cannot hold a residual
+_MOST_SINGLE_SWEEPS = 100  # rounding may be why a fit takes longer
 _PATIENCE = 6  # sweeps in float32 that may pass without a smaller move
 
 
@@ -135,7 +136,8 @@ class Dual:
         if move < self._least_move or move > _LEAST_SINGLE:
             self._least_move, self._least_at = move, self.sweeps
         stalled = self.sweeps - self._least_at >= _PATIENCE or self._still_sweeps > 1
-        if self.sigma.dtype == np.float32 and (stalled or least < _LEAST_SINGLE):
+        doubtful = stalled or least < _LEAST_SINGLE or self.sweeps >= _MOST_SINGLE_SWEEPS
+        if doubtful and self.sigma.dtype == np.float32:
             self._refine()
         return move
 
