@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import ndtri, owens_t
 
 from chaingraph.gaussian.solver.columns.inputs import Inputs
+from chaingraph.gaussian.solver.columns.products import norms
 
 _STEPS = 64  # values of tan(a / 2) from 0 to 1, to which the pairs are rounded up
 
@@ -43,8 +44,8 @@ def neighbour_correlations(inputs: Inputs, order: np.ndarray | None = None) -> n
     parts = [np.empty(0)]
     for chunk in inputs.chunks():
         rows = inputs.columns(order[max(chunk[0] - 1, 0) : chunk[-1] + 1]).T
-        norms = np.maximum(np.sqrt(np.vecdot(rows, rows)), 1e-30)
-        parts.append(abs(np.vecdot(rows[1:], rows[:-1])) / (norms[1:] * norms[:-1]))
+        sizes = np.maximum(norms(rows), 1e-30)
+        parts.append(abs(np.vecdot(rows[1:], rows[:-1])) / (sizes[1:] * sizes[:-1]))
     return np.minimum(np.concatenate(parts), 1)
 
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
 from chaingraph.gaussian.solver.factoring.inverse import invert
 from chaingraph.gaussian.solver.problem import Problem, Solution, products_of
@@ -31,7 +30,9 @@ def certify(
     LinAlgError, with nothing written, unless L is positive definite.
     """
     solution = solution_of(problem, point.keys, point.values, point.diagonal)
-    push = _push(problem, solution.direct)
+    push = np.zeros(problem.output_vectors.shape)
+    if solution.direct.nnz:
+        push = problem.inputs.times(solution.direct.T * problem.n**-0.5).T
     fitted, logdet = invert(solution.precision, push, sigma)
     suspects, outside = screen.look(point.keys, sigma, fitted)
     keys = np.concatenate([point.keys, suspects])
@@ -60,12 +61,3 @@ def certify(
     if sigma.dtype == np.float32 and len(point.keys):
         kkt += SINGLE_ROUNDING * variances.max()
     return replace(solution, kkt=float(kkt), objective=float(objective), loss=float(loss)), fitted
-
-
-def _push(problem: Problem, direct: sparse.csr_array) -> np.ndarray:
-    """The direct effects times the inputs, in rows that match ``output_vectors``."""
-    if not direct.nnz:
-        return np.zeros(problem.output_vectors.shape)
-    rows, places = problem.inputs.rows(direct.indices)
-    entries = direct.data * problem.n**-0.5, places, direct.indptr
-    return sparse.csr_array(entries, (problem.n_outputs, len(rows))) @ rows

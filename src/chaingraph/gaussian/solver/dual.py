@@ -13,6 +13,7 @@ ROUNDING = 1e-14  # a move this small is noise
 _MOST_MOMENTUM = 0.88  # Young's relation is only a guide, and dense problems slow down past this
 _LEAST_SINGLE = 1e-3  # the share of a variance below which float32 cannot hold a residual
 _MOST_SINGLE_SWEEPS = 100  # rounding may be why a fit takes longer
+_ABOVE_NOISE = 1e-3  # a move of this size is never taken for a stall
 _PATIENCE = 6  # sweeps in float32 that may pass without a smaller move
 
 
@@ -125,7 +126,8 @@ class Dual:
         """Update every output once; return the root mean square change of their rows."""
         self._weights[0, : len(self.residuals)] = 1 / self.residuals
         state = self.residuals, self._weights, self._ones
-        pace = float(self.momentum.value), min(max(self._move, ROUNDING), 1) * self._unit
+        drift = min(max(self._move, ROUNDING), 1) * float(self.variances.max())
+        pace = float(self.momentum.value), drift
         moved = sum(sweep(outputs, *self._lassos, state, pace) for outputs in self._calls)
         self._move = move = (moved / len(self.residuals)) ** 0.5
         self.sweeps, self.travelled = self.sweeps + 1, self.travelled + move
@@ -133,7 +135,7 @@ class Dual:
         least = (self.residuals / self.variances).min()
         self._exact_sweeps = self._exact_sweeps + 1 if least <= 1.001 * LEAST_RESIDUAL else 0
         self._still_sweeps = self._still_sweeps + 1 if move < ROUNDING else 0
-        if move < self._least_move or move > _LEAST_SINGLE:
+        if move < self._least_move or move > _ABOVE_NOISE:
             self._least_move, self._least_at = move, self.sweeps
         stalled = self.sweeps - self._least_at >= _PATIENCE or self._still_sweeps > 1
         doubtful = stalled or least < _LEAST_SINGLE or self.sweeps >= _MOST_SINGLE_SWEEPS
@@ -167,4 +169,3 @@ class Dual:
         self._lassos, self._calls = edges.lay_out(self.sigma, self.variances, self._targets)
         self._weights = aligned(1, len(self.sigma), dtype)
         self._ones, self._least_move = np.ones((1, edges.vectors.shape[1]), dtype), np.inf
-        self._unit = float(self.variances.max())

@@ -83,10 +83,10 @@ def _deviations(found: Lassos) -> np.ndarray:
 
 def _solved(problem: Problem, edges: WorkingSet, targets: np.ndarray) -> Lassos:
     variances = np.vecdot(problem.vectors, problem.vectors)
-    lassos, calls = edges.lay_out(np.empty((0, 0)), variances, targets)
+    arrays, calls = edges.lay_out(np.empty((0, 0)), variances, targets)
     residuals = np.empty(problem.vectors.shape)
     for outputs in calls:
         checkpoint()
-        regress(outputs, *lassos, residuals)
+        regress(outputs, *arrays, residuals)
     used = edges.coefs != 0
     return Lassos(edges.keys[used], edges.coefs[used], residuals)

@@ -1,4 +1,4 @@
-"""Run independent chains side by side until they agree, and estimate errors from their spread."""
+"""Run chains side by side until they agree, and estimate errors from their spread."""
 
 import time
 from collections import deque

@@ -44,7 +44,7 @@ def largest_term(inputs: Inputs) -> float:
 def rounded(vectors: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:
     """The first n entries of each row as whole multiples of a unit, and those units.
 
-    They are as fine as they can be without a table's sum passing 16 bits.
+    They are as fine as they can be without the sum of ``_TABLES`` tables passing 16 bits.
     """
     padded = np.zeros((len(vectors), n + -n % _SAMPLES), np.float32)
     padded[:, :n] = vectors[:, :n]
@@ -110,9 +110,8 @@ def _tabulate(table: np.ndarray, tile: np.ndarray, first: int) -> None:
 
 @helper
 def _look_up(sums: np.ndarray, table: np.ndarray, patterns: np.ndarray) -> None:
-    if (
-        table.shape[1] == sums.shape[1] == _VECTORS and patterns.shape[1] == _GROUPS
-    ):  # now constants
+    # Always so. The test tells the compiler the lengths of the rows.
+    if table.shape[1] == sums.shape[1] == _VECTORS and patterns.shape[1] == _GROUPS:
         for j in range(len(sums)):
             lanes = load(sums, j, 0)
             for group in range(_GROUPS):

@@ -113,9 +113,11 @@ class Inputs:
 
     def times(self, matrix: sparse.sparray) -> np.ndarray:
         """The product with a sparse inputs x k matrix; only the columns that it uses are read."""
-        matrix = sparse.csr_array(matrix)
-        used = np.flatnonzero(np.diff(matrix.indptr))
-        return (matrix[used].T @ self.columns(used).T).T
+        own = matrix.T.tocsr()
+        rows, places = self.rows(own.indices)
+        return (
+            sparse.csr_array((own.data, places, own.indptr), (own.shape[0], len(rows))) @ rows
+        ).T
 
     def single_precision(self, index: slice) -> np.ndarray:
         """A range of the standardised columns as float32 rows, not to be written to."""
